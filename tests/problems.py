@@ -78,15 +78,15 @@ def plain_outputs(network, weights, inputs):
     return values[network.output_layer]
 
 
-def started_chain(problem, operations, seed=1):
-    posterior = Posterior(problem)
+def started_chain(problem, operations, seed=1, narrow=None):
+    posterior = Posterior(problem, narrow)
     chain = Chain(posterior, parse_sampler(operations.split()).operations, seed, 0)
     chain.start_from(State.at_rest(0, *posterior.draw_from_prior(seed, 0, posterior.central_sigmas())))
     return chain
 
 
 @st.composite
-def problems(draw):
+def problems(draw, case_counts=(1, 7, 16, 17, 70, 600), may_configure=True):
     """Any architecture, prior and model, at sizes on both sides of a tile and a vector."""
     inputs, outputs = draw(st.integers(1, 10)), draw(st.integers(1, 4))
     hidden = draw(st.lists(st.integers(1, 19), max_size=3))
@@ -103,11 +103,11 @@ def problems(draw):
         optional |= {f"h{layer}o": weights} if layer < len(hidden) - 1 else {}
         optional |= {"h0h2": weights} if layer == 2 else {}
     words += [f"{name}={draw(prior)}" for name, prior in optional.items() if draw(st.booleans())]
-    for at, word in enumerate(words if draw(st.booleans()) else ()):
+    for at, word in enumerate(words if may_configure and draw(st.booleans()) else ()):
         if re.fullmatch("[ihb][^=]*=(0.5|0.4:2::5)|b.*:6", word) and not "".join(words[at + 1 :]).startswith("omit"):
             words[at] += f" config:{draw(st.sampled_from([1, 6, 40]))}"
     layers = " ".join(f"{size} {draw(st.sampled_from(ACTIVATIONS))}" for size in hidden)
     models = ["real 0.5:2", "real 0.5:2:3:4", "binary", "count", "count 0.5:2"] + ["class"] * (outputs > 1)
     model = draw(st.sampled_from(models + ["real 0.5:2 varying", "real 0.5:2:3:4 varying 0.3"] * (outputs % 2 == 0)))
-    cases = draw(st.sampled_from([1, 7, 16, 17, 70, 600]))
+    cases = draw(st.sampled_from(case_counts))
     return make_problem(f"{inputs} {layers} {outputs} / {' '.join(words)}", model, cases, draw(st.integers(0, 99)))

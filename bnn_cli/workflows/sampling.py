@@ -8,8 +8,9 @@ import numpy as np
 
 from bnn_cli.console import Progress
 from bnn_cli.errors import DataError, UsageError
+from bnn_cli.inference.model.passes import narrow_shape
 from bnn_cli.inference.model.posterior import Posterior, Problem
-from bnn_cli.inference.samplers.chain import Chain, State, reads_momenta
+from bnn_cli.inference.samplers.chain import Chain, State, reads_momenta, trajectory_entry
 from bnn_cli.inference.samplers.further import FURTHER_OPERATIONS, FurtherChain
 from bnn_cli.inference.samplers.running import OutOfTimeError, load_kernels, map_interruptibly
 from bnn_cli.log.contents import Header
@@ -20,9 +21,11 @@ from bnn_cli.specs.schedule import parse_schedule
 from bnn_cli.workflows.problems import problem_of
 from bnn_cli.workflows.tempering import all_statistics, for_the_log, schedule_of
 from bnn_kernels.chain_records import CPU, REJECTION
+from bnn_kernels.machine.struct import Narrow
 
 BATCH_SECONDS = 0.4
 BATCH_VALUES = 1_000_000
+LEAST_TIMED_SECONDS = 0.005  # A shorter batch is mostly overhead, and says little of the pace.
 LOG_LIKELIHOOD = "log_likelihood/targets"
 
 
@@ -77,6 +80,9 @@ class Runner:
         with Progress() as progress:
             while self.is_ready and self.iteration < last and (left := deadline - time.monotonic()) > 0:
                 if self._pace:
+                    if count * self._pace > LEAST_TIMED_SECONDS:
+                        for chain in self.chains:
+                            chain.expect(min(left, (last - self.iteration) * self._pace), len(self.chains))
                     count = max(1, min(int(min(BATCH_SECONDS, left) / self._pace), 30 * count))
                 count = int(min(count, most, last - self.iteration))
                 try:
@@ -137,8 +143,10 @@ class Sampler(Runner):
         spec, problem, states = sampler_of(editor), problem_of(editor.log), last_states(editor)
         if spec.uses(*SCHEDULED) and schedule_of(editor.log) is None:
             raise UsageError("tempering and the AIS operation need a schedule. Give one with `bnn mc-temp-sched`.")
+        narrow = narrow_shape(problem.network, len(problem.rows().inputs)) if spec.uses("hybrid", "dynamic") else None
         entry = FurtherChain.entry if spec.uses(*FURTHER_OPERATIONS) else Chain.entry
-        self.deadline = deadline + load_kernels(problem.network, "advance_automatically" if spec.is_auto else entry)
+        entries = ["advance_automatically"] if spec.is_auto else [entry, trajectory_entry(narrow)]
+        self.deadline = deadline + load_kernels(problem.network, *entries)
         if spec.is_auto:
             from bnn_cli.workflows.warming_up import warm_up_log
 
@@ -146,7 +154,7 @@ class Sampler(Runner):
             super().__init__(editor, warm_up.chains, jobs)
             self.is_ready, self.warm_up = warm_up.is_finished, warm_up
         else:
-            super().__init__(editor, _scripted_chains(editor, problem, spec, states, decay), jobs)
+            super().__init__(editor, _scripted_chains(editor, problem, narrow, spec, states, decay), jobs)
 
 
 def _joined(parts: Sequence[Draws]) -> Draws:
@@ -155,7 +163,7 @@ def _joined(parts: Sequence[Draws]) -> Draws:
 
 
 def _scripted_chains(
-    editor: Editor, problem: Problem, spec: McSpec, states: list[State], decay: float | None
+    editor: Editor, problem: Problem, narrow: Narrow | None, spec: McSpec, states: list[State], decay: float | None
 ) -> list[Chain]:
     operations = [
         op._replace(decay=decay) if op.name == "heatbath" and decay is not None else op for op in spec.operations
@@ -163,7 +171,7 @@ def _scripted_chains(
     log, seed, chains = editor.log, editor.header.seed, []
     schedule = schedule_of(log) or parse_schedule(["-"])
     for number in range(max(1, len(states))):
-        posterior = Posterior(problem)
+        posterior = Posterior(problem, narrow)
         zeros = np.zeros(posterior.layout.weight_count)
         start = states[number] if states else State.at_rest(0, zeros, posterior.central_sigmas())
         if spec.uses(*FURTHER_OPERATIONS):

@@ -1,7 +1,7 @@
 """The records that describe a Markov chain to the kernels, and the codes in them."""
 
 from bnn_kernels.machine.struct import Ints, Reals, Singles, Struct
-from bnn_kernels.records import Model, NarrowPass
+from bnn_kernels.records import Model, OneCasePass
 
 REPEAT, END, HEATBATH, NEGATE, HYBRID, DYNAMIC, METROPOLIS, SINGLE_METROPOLIS, GIBBS, ANNEAL = range(10)
 
@@ -52,7 +52,7 @@ class Operation(Struct):
 class Dynamics(Struct):
     """A point in phase space, with a prior of independent coordinates. A step of 0 holds a coordinate still."""
 
-    size: int
+    size: int  # a multiple of DOUBLE_LANES
     position: Reals
     momentum: Reals
     step: Reals
@@ -64,7 +64,8 @@ class Dynamics(Struct):
     gradient_is_current: int
     saved: Reals  # four pairs of position and momentum
     stop: int  # set by another thread, to abandon the iteration
-    mutable = ("gradient_is_current", "stop")
+    routine: int  # the address of `leapfrog`, compiled for the target
+    mutable, watched = ("gradient_is_current", "routine"), ("stop",)
 
 
 class Chain(Struct):
@@ -92,7 +93,7 @@ class Descent(Struct):
 
     chain: Chain
     is_online: int
-    one_case: NarrowPass
+    one_case: OneCasePass
     persistence: float  # the share of the last change that is repeated
     rows: int  # of float32 lanes, enough for every slot
     velocity: Singles
@@ -100,6 +101,8 @@ class Descent(Struct):
     prior_slope: Singles  # the prior's share of each update's gradient
     uneven: Ints  # of each group with differential steps: its first parameter, its sources and its targets
     uneven_count: int
+    routine: int  # the address of `take_pass`
+    mutable = ("routine",)
 
 
 class Batch(Struct):

@@ -3,7 +3,7 @@
 from bnn_kernels.chain_records import Batch, Descent
 from bnn_kernels.elementary import cleared
 from bnn_kernels.likelihood import add_block_gradient, add_fast_gradient
-from bnn_kernels.machine.jit import inline, kernel, span
+from bnn_kernels.machine.jit import call_at, inline, kernel, span
 from bnn_kernels.machine.simd import TILE, put, put_short, row, short
 from bnn_kernels.prior import penalty_slope, refresh_precisions
 from bnn_kernels.saving import save_draw
@@ -76,19 +76,24 @@ def _online_pass(descent: Descent) -> None:
         _update(descent)
 
 
+def take_pass(descent: Descent) -> float:
+    if descent.uneven_count or not descent.is_online:
+        _begin_pass(descent, 1.0)
+        add_fast_gradient(descent.chain.model)
+        _set_differential_steps(descent)
+    if descent.is_online:
+        _online_pass(descent)
+    else:
+        _update(descent)
+    _end_pass(descent)
+    return 0.0
+
+
 def descend(descent: Descent, batch: Batch, iterations: int, save_every: int) -> float:
     chain = descent.chain
     refresh_precisions(chain.model)
     for _ in span(0, iterations, 1):
-        if descent.uneven_count or not descent.is_online:
-            _begin_pass(descent, 1.0)
-            add_fast_gradient(chain.model)
-            _set_differential_steps(descent)
-        if descent.is_online:
-            _online_pass(descent)
-        else:
-            _update(descent)
-        _end_pass(descent)
+        call_at(descent.routine, (descent,))
         if chain.dynamics.stop:
             break
         chain.iteration += 1

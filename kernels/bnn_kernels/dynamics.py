@@ -10,10 +10,11 @@ from typing import Any
 
 from bnn_kernels.chain_records import Dynamics
 from bnn_kernels.elementary import cleared
-from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import TILE, put_short, short
+from bnn_kernels.machine.jit import call_at, inline, kernel, span
+from bnn_kernels.machine.simd import TILE, put, put_short, row, short, total, zero_row
 from bnn_kernels.machine.struct import Reals
 from bnn_kernels.prior import penalty, penalty_slope
+from bnn_kernels.records import DOUBLE_LANES
 
 
 @inline
@@ -26,7 +27,7 @@ def _kicked(dynamics: Dynamics, k: int, scale: float) -> Reals:
     return (short(dynamics.momentum, k) - step * prior) - step * short(dynamics.gradient, k)
 
 
-@kernel
+@inline
 def leapfrog(add_gradient: Callable[[Any], None], target: Any, dynamics: Dynamics, steps: int, scale: float) -> None:
     """Take `steps` steps, backwards if `scale` is negative."""
     for taken in span(0 if dynamics.gradient_is_current else -1, steps, 1):
@@ -48,17 +49,26 @@ def leapfrog(add_gradient: Callable[[Any], None], target: Any, dynamics: Dynamic
         put_short(dynamics.momentum, k, _kicked(dynamics, k, scale / 2))
 
 
+@inline
+def take_steps(target: Any, dynamics: Dynamics, steps: int, scale: float) -> None:
+    call_at(dynamics.routine, (target, dynamics, steps, scale))
+
+
 @kernel
 def kinetic_energy(dynamics: Dynamics) -> float:
-
-    summed = 0.0
-    for k in span(0, dynamics.size, 1):
-        summed += dynamics.momentum[k] * dynamics.momentum[k]
-    return summed / 2
+    summed = zero_row(dynamics.momentum)
+    for k in span(0, dynamics.size // DOUBLE_LANES, 1):
+        summed += row(dynamics.momentum, k) * row(dynamics.momentum, k)
+    return total(summed) / 2
 
 
 @kernel
 def prior_energy(dynamics: Dynamics) -> float:
+    if not dynamics.heavy_tailed:
+        squares = zero_row(dynamics.position)
+        for k in span(0, dynamics.size // DOUBLE_LANES, 1):
+            squares += row(dynamics.precision, k) * row(dynamics.position, k) * row(dynamics.position, k)
+        return total(squares) / 2
     summed = 0.0
     for k in span(0, dynamics.size, 1):
         summed += penalty(dynamics.precision[k] * dynamics.position[k] * dynamics.position[k], dynamics.tails[k])
@@ -73,16 +83,16 @@ def finite_or_infinite(energy: float) -> float:
 
 @kernel
 def save_state(dynamics: Dynamics, place: int) -> None:
-    start = 2 * place * dynamics.size
-    for k in span(0, dynamics.size, 1):
-        dynamics.saved[start + k] = dynamics.position[k]
-        dynamics.saved[start + dynamics.size + k] = dynamics.momentum[k]
+    rows = dynamics.size // DOUBLE_LANES
+    for k in span(0, rows, 1):
+        put(dynamics.saved, 2 * place * rows + k, row(dynamics.position, k))
+        put(dynamics.saved, (2 * place + 1) * rows + k, row(dynamics.momentum, k))
 
 
 @kernel
 def restore_state(dynamics: Dynamics, place: int, momentum_sign: float) -> None:
-    start = 2 * place * dynamics.size
-    for k in span(0, dynamics.size, 1):
-        dynamics.position[k] = dynamics.saved[start + k]
-        dynamics.momentum[k] = dynamics.saved[start + dynamics.size + k] * momentum_sign
+    rows = dynamics.size // DOUBLE_LANES
+    for k in span(0, rows, 1):
+        put(dynamics.position, k, row(dynamics.saved, 2 * place * rows + k))
+        put(dynamics.momentum, k, row(dynamics.saved, (2 * place + 1) * rows + k) * momentum_sign)
     dynamics.gradient_is_current = False

@@ -7,10 +7,10 @@ from bnn_kernels.machine.lanes import Lanes
 from bnn_kernels.machine.simd import elementwise
 
 LOG_2 = math.log(2)
-# A minimax ratio for tanh(x) / x in x², with relative error 9e-8 up to the bound, where tanh is 1 - 6e-7.
-TANH_BOUND = 7.5
-TANH_ABOVE = (1, 0.1297292237, 0.00300215222, 1.19934884e-05)
-TANH_BELOW = (1, 0.463062085, 0.02402364533, 0.0002459623028, 2.642927219e-07)
+# A minimax ratio for tanh(x) / x in x², with relative error 1.1e-6 up to the bound, where tanh is 1 - 1.7e-6.
+TANH_BOUND = 7.0
+TANH_ABOVE = (6912.8463, 852.36292, 15.897440, 0.027811527)
+TANH_BELOW = (6912.8463, 3156.6088, 146.44204, 1)
 GAMMA_SHIFT = 8
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 
@@ -45,7 +45,7 @@ def exp(x: Lanes) -> Lanes:
 @elementwise
 def log(x: Lanes) -> Lanes:
     mantissa, exponent = x.split()
-    return exponent * LOG_2 + _log1p_to_one(mantissa - 1) + (x - x)  # The last term keeps NaN and infinity.
+    return exponent * LOG_2 + _log1p_to_one(mantissa - 1) + x * 0  # The last term keeps NaN and infinity.
 
 
 @elementwise
@@ -107,4 +107,5 @@ def if_known(x: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
 
 @elementwise
 def cleared(x: Lanes) -> Lanes:
-    return x.like(0)
+    """Minus zero, since only adding that changes no number, and so can be left out."""
+    return x.like(-0.0)

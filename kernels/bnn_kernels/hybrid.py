@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bnn_kernels.chain_records import Dynamics
-from bnn_kernels.dynamics import finite_or_infinite, kinetic_energy, leapfrog, prior_energy, restore_state, save_state
+from bnn_kernels.dynamics import finite_or_infinite, kinetic_energy, prior_energy, restore_state, save_state, take_steps
 from bnn_kernels.machine.jit import inline, kernel, span
 from bnn_kernels.records import Random
 from bnn_kernels.variates import below, uniform
@@ -27,7 +27,6 @@ def _offer(dynamics: Dynamics, random: Random, place: int, free_energy: float, e
 
 @kernel
 def hybrid(
-    add_gradient: Callable[[Any], None],
     energy_of: Callable[[Any], float],
     target: Any,
     dynamics: Dynamics,
@@ -54,7 +53,7 @@ def hybrid(
             restore_state(dynamics, START, 1.0)
             point = offset
         if visit:
-            leapfrog(add_gradient, target, dynamics, abs(wanted - point) * jump, 1.0 if wanted > point else -1.0)
+            take_steps(target, dynamics, abs(wanted - point) * jump, 1.0 if wanted > point else -1.0)
         point = wanted
         energy = finite_or_infinite(energy_of(target) + prior_energy(dynamics) + kinetic_energy(dynamics))
         if point < window:

@@ -14,10 +14,10 @@ from bnn_kernels.chain_records import (
     Chain,
     Operation,
 )
-from bnn_kernels.dynamics import leapfrog
+from bnn_kernels.dynamics import take_steps
 from bnn_kernels.gibbs import sample_noise, sample_widths
 from bnn_kernels.hybrid import hybrid
-from bnn_kernels.likelihood import add_fast_gradient, tempered_loss
+from bnn_kernels.likelihood import tempered_loss
 from bnn_kernels.machine.jit import kernel, span
 from bnn_kernels.operations import anneal, heatbath, metropolis, set_steps, single_metropolis, tally_trajectory
 from bnn_kernels.saving import begin_iteration, save_draw
@@ -44,11 +44,11 @@ def apply_usual(chain: Chain, operation: Operation) -> None:
         if kind == HYBRID:
             jump, window = operation.jump, operation.window
             accepted, change, move = hybrid(
-                add_fast_gradient, tempered_loss, model, dynamics, model.random, operation.count // jump, jump, window
+                tempered_loss, model, dynamics, model.random, operation.count // jump, jump, window
             )
             tally_trajectory(chain, accepted, change, move * jump)
         elif kind == DYNAMIC:
-            leapfrog(add_fast_gradient, model, dynamics, operation.count, 1.0)
+            take_steps(model, dynamics, operation.count, 1.0)
         elif kind == METROPOLIS:
             metropolis(chain, operation)
         else:

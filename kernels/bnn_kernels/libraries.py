@@ -13,10 +13,17 @@ LIBRARIES = {
         "evaluate": "queries",
         "generate": "queries",
         "mixture_distribution": "mixture",
+        "travel": "trajectories",
+    },
+    "few-case": {
+        "travel_few": "trajectories",
     },
     "automatic": {
         "advance_automatically": "automatic.sweep",
+        "anneal_runs": "automatic.annealing",
         "approach": "automatic.adam",
+        "travel_collapsed": "automatic.collapsed",
+        "travel_stretched": "automatic.stretched",
     },
     "further": {
         "advance_further": "further.iteration",
@@ -31,8 +38,6 @@ LIBRARIES = {
     },
     "descent": {
         "descend": "descent",
-    },
-    "annealing": {
-        "anneal_runs": "automatic.annealing",
+        "take_pass": "descent",
     },
 }

@@ -6,14 +6,18 @@ layer form one matrix over its `sources`. Weights sit in *slots*, which pad thos
 The connections that a configuration file gives lie outside the matrix, in `Strips`.
 """
 
+from typing import Annotated
+
 from bnn_kernels.likelihood_records import Likelihood
 from bnn_kernels.machine.struct import Ints, Narrow, Reals, Singles, Struct
+from bnn_kernels.machine.variant import compiling_for
 
 PADDING = 8  # Every processor's tile divides this.
 DOUBLE_LANES = 8
 ONES, FIRST_INPUT = 0, 1
 NONE = -1
 CONFIGURED = "configured"
+IS_CONFIGURED = compiling_for(CONFIGURED)
 
 TANH, SOFTPLUS, SOFTPLUS0, IDENTITY = range(4)
 LAPLACE_TAIL = -1.0  # Otherwise a tail is 1 / degrees of freedom, so 0 for a Gaussian.
@@ -52,7 +56,7 @@ class Layer(Struct):
     width: int
     sources: Ints
     source_count: int
-    tiled: int  # how many of the output layer's sources go in tiles; the last one or two may go singly
+    tiled: int  # the tiles of the output layer's sources cover this many; the rest go singly
     weights: int
     source_stride: int
     unit_stride: int
@@ -90,7 +94,7 @@ class Pass(Struct):
     weights: Reals
     gradient: Reals
     stop: int  # set by another thread, to abandon the pass
-    mutable = ("stop",)
+    watched = ("stop",)
 
 
 class SinglePass(Pass):
@@ -101,14 +105,28 @@ class SinglePass(Pass):
     gradient: Singles  # type: ignore[assignment]
 
 
-class NarrowPass(Pass):
-    """One case to a vector, for online learning."""
+# Two shapes with units along the lanes. A tile cannot span strips, so only the second suits a configured network.
+FEW_CASES, ONE_CASE = Narrow(cases=4, units=16), Narrow(cases=1, units=PADDING)
+FewCases = Annotated[Singles, FEW_CASES]
+OneCase = Annotated[Singles, ONE_CASE]
 
-    cases: Narrow  # type: ignore[assignment]
-    values: Narrow  # type: ignore[assignment]
-    deltas: Narrow  # type: ignore[assignment]
-    weights: Narrow  # type: ignore[assignment]
-    gradient: Narrow  # type: ignore[assignment]
+
+class FewCasesPass(Pass):
+    cases: FewCases  # type: ignore[assignment]
+    values: FewCases  # type: ignore[assignment]
+    deltas: FewCases  # type: ignore[assignment]
+    weights: FewCases  # type: ignore[assignment]
+    gradient: FewCases  # type: ignore[assignment]
+
+
+class OneCasePass(Pass):
+    """For online learning."""
+
+    cases: OneCase  # type: ignore[assignment]
+    values: OneCase  # type: ignore[assignment]
+    deltas: OneCase  # type: ignore[assignment]
+    weights: OneCase  # type: ignore[assignment]
+    gradient: OneCase  # type: ignore[assignment]
 
 
 class Connections(Struct):
@@ -162,6 +180,7 @@ class Model(Struct):
     hierarchy: Hierarchy
     exact: Pass
     fast: SinglePass
+    few: FewCasesPass  # shares `fast`'s weights and gradient
     sigmas: Reals
     precision: Reals  # of each slot's prior
     tails: Reals  # of each slot's prior

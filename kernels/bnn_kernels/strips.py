@@ -1,9 +1,19 @@
 """The sums of the forward and backward pass over sparse and shared connections, for a tile of units from `unit` on."""
 
 from bnn_kernels.machine.jit import inline, span
-from bnn_kernels.machine.simd import add_at, from_row, row, row_totals, spread_at, tile, zero_tile
+from bnn_kernels.machine.simd import (
+    add_at,
+    add_products,
+    from_row,
+    row,
+    spread_at,
+    tile,
+    unit_totals,
+    zero_tile,
+    zero_totals,
+)
 from bnn_kernels.machine.struct import Reals
-from bnn_kernels.records import NONE, PADDING, Layer, Pass, Strips
+from bnn_kernels.records import NONE, PADDING, Pass, Strips
 
 
 @inline
@@ -16,14 +26,13 @@ def strip_sums(strips: Strips, unit: int, weights: Reals, rows: Reals) -> Reals:
 
 
 @inline
-def add_strip_gradient(layer: Layer, unit: int, work: Pass, end: int, stride: int) -> None:
-    strips, strip, within = layer.incoming, unit // PADDING, unit % PADDING
-    deltas = from_row(work.deltas, layer.first_row + unit)
+def add_strip_gradient(strips: Strips, unit: int, deltas: Reals, work: Pass, end: int, stride: int) -> None:
+    strip, within = unit // PADDING, unit % PADDING
     for entry in span(strips.first[strip], strips.first[strip + 1], 1):
-        summed, values = zero_tile(deltas), from_row(work.values, strips.rows[entry])
+        totals, values = zero_totals(deltas), from_row(work.values, strips.rows[entry])
         for base in span(0, end, stride):
-            summed += tile(deltas, base) * row(values, base)
-        add_at(work.gradient, strips.slots, entry * PADDING + within, row_totals(summed))
+            totals = add_products(totals, tile(deltas, base), row(values, base))
+        add_at(work.gradient, strips.slots, entry * PADDING + within, unit_totals(totals))
 
 
 @inline

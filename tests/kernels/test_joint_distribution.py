@@ -17,6 +17,7 @@ from bnn_cli.specs.operations import parse_sampler
 from bnn_cli.specs.schedule import parse_schedule
 from bnn_kernels.chain_records import TEMPERATURE
 from bnn_kernels.further.records import HEAT
+from bnn_kernels.records import FEW_CASES
 from problems import draw_targets, make_problem
 
 REPLICATES = 2500
@@ -92,6 +93,9 @@ def z_scores(chain, transitions=4):
         for work in passes:
             rows = work.cases.reshape(work.case_rows, -1)[problem.network.inputs :]
             rows[: targets.shape[1], : len(targets)] = targets.T
+        if posterior.narrow:
+            few = model.few.cases.reshape(posterior.narrow.cases, -1)
+            few[: len(targets), problem.network.inputs :][:, : targets.shape[1]] = targets
         momenta = random.normal(size=len(weights))
         chain.start_from(State.at_rest(replicate * transitions, weights, sigmas)._replace(momenta=momenta))
         end = State.last_of(chain.advance(transitions, transitions), 0)
@@ -126,6 +130,14 @@ def assert_exact(chain):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_prior_and_model(name):
     assert_exact(scripted(MODELS[name], "sample-sigmas heatbath hybrid 10:3 0.5"))
+
+
+@pytest.mark.parametrize("name", ["offsets and depth", "class"])
+def test_units_along_the_lanes(name):
+    posterior = Posterior(make_problem(*MODELS[name], cases=FEW_CASES.cases), FEW_CASES)
+    assert_exact(
+        Chain(posterior, parse_sampler(["sample-sigmas", "heatbath", "hybrid", "10:3", "0.5"]).operations, 1, 0)
+    )
 
 
 @pytest.mark.parametrize("operations", OPERATIONS)

@@ -74,3 +74,12 @@ def test_activations_are_exact_from_tiny_to_huge(activation):
     values = posterior.values(np.ones((1, 2)), posterior.central_sigmas()[None])
     floor = 1e-15 if activation == "softplus0" else 1e-250
     assert values.ravel() == pytest.approx(FUNCTIONS[activation](inputs.ravel()), rel=2e-13, abs=floor)
+
+
+@pytest.mark.parametrize("dispersion", [0.003, 0.1, 3])
+def test_overdispersed_losses_are_exact_for_huge_counts(dispersion):
+    counts = np.round(np.geomspace(1, 1e6, 40))[:, None]
+    problem = make_problem("1 1 / io=1", f"count {dispersion}", 1)._replace(cases=Cases(np.log(counts), counts))
+    posterior, shape = Posterior(problem), dispersion**-2
+    losses = posterior.losses(np.ones((1, 1)), posterior.central_sigmas()[None])
+    assert losses.ravel() == pytest.approx(-stats.nbinom(shape, shape / (shape + counts)).logpmf(counts).ravel(), 1e-7)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from bnn_cli.errors import DataError, UsageError
+from bnn_cli.errors import UsageError
 from bnn_cli.inference.model.likelihood import Likelihood, Rows, has_target, likelihood_of
+from bnn_cli.inference.model.passes import Work, new_pass
 from bnn_cli.inference.model.wiring import padded, wire
 from bnn_cli.specs.data import Cases, DataSpec
 from bnn_cli.specs.layout import Layout
@@ -15,11 +16,8 @@ from bnn_cli.specs.model import ModelSpec
 from bnn_cli.specs.network import INPUT, NetSpec
 from bnn_kernels import records
 from bnn_kernels.machine.library import call
-from bnn_kernels.machine.struct import CACHE_LINE, aligned_zeros
+from bnn_kernels.machine.struct import Narrow, aligned_zeros
 
-# A block of cases is worked through while its values stay in the processor's caches.
-FIRST_CACHE_BYTES, SECOND_CACHE_BYTES = 28 * 1024, 400 * 1024
-LEAST_BLOCK, MOST_BLOCK = 8, 32
 BLOCK_VALUES = 500_000  # in an array over draws, so that memory does not grow with their number
 
 
@@ -64,9 +62,10 @@ class Specs(NamedTuple):
 
 
 class Posterior:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.layout = problem, Layout(problem.network, problem.model)
-        network, parameters, hierarchy = wire(problem.network, problem.model, self.layout)
+    def __init__(self, problem: Problem, narrow: Narrow | None = None) -> None:
+        """`narrow` is the shape of a pass with units along the lanes, if one is to run."""
+        self.problem, self.layout, self.narrow = problem, Layout(problem.network, problem.model), narrow
+        network, parameters, hierarchy = wire(problem.network, problem.model, self.layout, narrow)
         self.slots = parameters.slot
         rows, likelihood = problem.rows(), problem.likelihood
         self.case_count = len(rows.inputs)  # as the kernels count them
@@ -79,7 +78,7 @@ class Posterior:
             likelihood=likelihood.record(rows.targets),
             parameters=parameters,
             hierarchy=hierarchy,
-            exact=prepare_pass(records.Pass(), np.float64, problem, network),
+            exact=new_pass(records.Pass, network, likelihood, rows),
             sigmas=np.ones(hierarchy.count + 1),
             precision=aligned_zeros(network.slots, np.float64),
             tails=tails,
@@ -95,7 +94,18 @@ class Posterior:
 
     def add_fast_pass(self) -> None:
         """Samplers need the cases in float32 as well."""
-        self.record.fast = prepare_pass(records.SinglePass(), np.float32, self.problem, self.record.network)
+        self.record.fast = self.new_pass(records.SinglePass)
+        if self.narrow == records.FEW_CASES:
+            self.record.few = self.narrow_pass(records.FewCasesPass)
+
+    def new_pass(self, kind: type[Work]) -> Work:
+        return new_pass(kind, self.record.network, self.problem.likelihood, self.problem.rows())
+
+    def narrow_pass(self, kind: type[Work]) -> Work:
+        """It shares the fast pass's weights and gradient."""
+        work, fast = self.new_pass(kind), cast(records.Pass, self.record.fast)
+        work.weights, work.gradient = fast.weights, fast.gradient
+        return work
 
     @property
     def state(self) -> tuple[np.ndarray, np.ndarray]:
@@ -181,41 +191,6 @@ class Posterior:
 
 def _reals(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
-
-
-def prepare_pass(work: Any, dtype: Any, problem: Problem, network: records.Network, in_one_block: bool = False) -> Any:
-    """Fill in a `Pass` of any kind."""
-    inputs, targets, _, weights = problem.rows()
-    lanes, outputs = CACHE_LINE // np.dtype(dtype).itemsize, problem.network.outputs
-    if isinstance(work, records.NarrowPass):
-        lanes = 1
-    work.case_count, work.case_rows = len(inputs), network.inputs + outputs + 1
-    work.vectors = padded(len(inputs), lanes) // lanes
-    vector_bytes = 2 * network.rows * CACHE_LINE
-    cache = FIRST_CACHE_BYTES if LEAST_BLOCK * vector_bytes <= FIRST_CACHE_BYTES else SECOND_CACHE_BYTES
-    if network.variant == records.CONFIGURED:  # Each block scatters its gradient, which costs more than cache misses.
-        cache = max(cache, LEAST_BLOCK * vector_bytes)
-    blocks = 1 if in_one_block else -(-work.vectors // min(MOST_BLOCK, max(cache // vector_bytes, 1)))
-    work.block = max(1, -(-work.vectors // max(blocks, 1)))
-
-    columns = list(inputs.T)
-    if targets is not None:
-        columns += list(problem.likelihood.by_output(targets.T))
-    work.cases = aligned_zeros(work.vectors * work.case_rows * lanes, dtype)
-    rows, line = work.cases.reshape(work.vectors, work.case_rows, lanes), np.zeros(work.vectors * lanes)
-    for row, column in (*enumerate(columns), (-1, weights)):
-        line[: len(inputs)] = column
-        if dtype is np.float32 and (np.abs(line) > 1e15).any():
-            raise DataError("the training cases hold values beyond 1e15, which cannot be sampled. Scale them: +@x@.")
-        rows[:, row] = line.reshape(-1, lanes)
-
-    work.values, work.deltas = (aligned_zeros(work.block * network.rows * lanes, dtype) for _ in range(2))
-    work.values.reshape(work.block, network.rows, lanes)[:, records.ONES] = 1
-    # The backward pass reads whole tiles of weights, and so a little past the last. Gradient descent writes whole
-    # vectors, so there must be room even where every group is configured and no layer has a width.
-    overrun = records.PADDING * max(1, *(layer.width for layer in (*network.hidden, network.output)))
-    work.weights, work.gradient = (aligned_zeros(network.slots + overrun, dtype) for _ in range(2))
-    return work
 
 
 def refuse_intricate_noise(problem: Problem, method: str) -> None:

@@ -8,6 +8,7 @@ from bnn_cli.inference.model.strips import strips_of
 from bnn_cli.specs.layout import Layout, Place
 from bnn_cli.specs.model import ModelSpec
 from bnn_cli.specs.network import ACTIVATIONS, INPUT, Group, NetSpec
+from bnn_kernels.machine.struct import Narrow
 from bnn_kernels.records import (
     FIRST_INPUT,
     LAPLACE_TAIL,
@@ -45,13 +46,16 @@ def padded(count: int, multiple: int = PADDING) -> int:
     return -(-count // multiple) * multiple
 
 
-def wire(spec: NetSpec, model: ModelSpec | None, layout: Layout) -> Wiring:
+def wire(spec: NetSpec, model: ModelSpec | None, layout: Layout, narrow: Narrow | None = None) -> Wiring:
+    """With `narrow`, passes of that shape can run on the network too."""
     first_rows = {INPUT: FIRST_INPUT, 0: FIRST_INPUT + spec.inputs}
+    if narrow:
+        first_rows[0] = padded(FIRST_INPUT + padded(spec.inputs, narrow.units), narrow.units)
     for layer, units in enumerate(spec.hidden):
-        first_rows[layer + 1] = first_rows[layer] + padded(units)
+        first_rows[layer + 1] = first_rows[layer] + padded(units, narrow.units if narrow else PADDING)
     uses = {place.name: _uses(spec, layout, place, first_rows) for place in layout.places if place.common is not None}
     parameters = _parameters(spec, layout, uses)
-    network = _network(spec, layout, first_rows, uses, parameters.slot)
+    network = _network(spec, layout, first_rows, uses, parameters.slot, narrow)
     return Wiring(network, parameters, _hierarchy(model, layout, parameters))
 
 
@@ -119,31 +123,42 @@ def _as_fbm_steps_output_biases(uses: Uses, layout: Layout, spec: NetSpec) -> Us
 
 
 def _network(
-    spec: NetSpec, layout: Layout, first_rows: dict[int, int], uses: dict[str, Uses], slots: np.ndarray
+    spec: NetSpec,
+    layout: Layout,
+    first_rows: dict[int, int],
+    uses: dict[str, Uses],
+    slots: np.ndarray,
+    narrow: Narrow | None,
 ) -> Network:
+    padding = narrow.units if narrow else PADDING
     configured = [uses[name] for name in spec.configurations]
     rows = first_rows[spec.output_layer] + (padded(spec.outputs) if configured else spec.outputs)
     offset_slots = np.full(rows, NONE)
     layers: list[Layer] = []
     links: dict[int, list[Link]] = {layer: [] for layer in first_rows}
-    free, used = PADDING if configured else 0, 0  # Strips need VOID_SLOT to be padding.
+    free, used = padding if configured else 0, 0  # Strips need VOID_SLOT to be padding.
     for number in first_rows:
         units, places = spec.units(number), [place for place in layout.places if place.group.target == number]
         if number != INPUT:
             incoming = [place for place in places if place.group.kind in ("weights", "biases")]
             for place in (place for place in incoming if place.group.configuration):
                 slots[place.weights] = free + np.arange(place.shape[1])
-                free += padded(place.shape[1])
+                free += padded(place.shape[1], padding)
             dense = [place for place in incoming if not place.group.configuration]
-            sources = [row for place in dense for row in _source_rows(spec, place, first_rows)]
-            layer = _layer(spec, number, sources, free)
+            runs = [_source_rows(spec, place, first_rows) for place in dense]
+            tiled = _fill_tiles(runs, padding) if narrow and number == spec.output_layer else None
+            sources = [row for run in runs for row in run]
+            if number == spec.output_layer:
+                layer = output_layer(units, sources, free, padding, tiled)
+            else:
+                layer = _hidden_layer(spec, number, sources, free, padding)
             layer.first_row, layer.source_offsets = first_rows[number], offset_slots[sources]
-            for place in dense:
+            for place, run in zip(dense, runs, strict=True):
                 steps = np.indices(place.shape).reshape(2, -1)
                 slots[place.weights] = free + steps[0] * layer.source_stride + steps[1] * layer.unit_stride
                 if place.group.kind == "weights":
                     links[place.group.source].append(_link(layer, free))
-                free += place.shape[0] * layer.source_stride
+                free += len(run) * layer.source_stride
             layer.first_connection = used
             layer.end_connection = used = used + sum(len(uses[place.name].parameter) for place in incoming)
             free = layer.weights + layer.width * (units if number == spec.output_layer else len(sources))
@@ -151,7 +166,7 @@ def _network(
         for place in places:
             if place.group.kind == "offsets":
                 offset_slots[first_rows[number] :][:units] = slots[place.weights] = free + np.arange(units)
-                free, used = free + padded(units), used + units
+                free, used = free + padded(units, padding), used + units
     for number, layer in enumerate(layers):
         layer.links, layer.link_count, layer.offsets = links[number], len(links[number]), offset_slots[layer.first_row]
     if configured:
@@ -166,15 +181,24 @@ def _network(
         hidden=layers[:-1],
         depth=len(spec.hidden),
         output=layers[-1],
-        rows=rows | 1,  # An odd stride spreads a unit's rows over the cache's sets.
+        rows=padded(rows, padding) if narrow else rows | 1,  # An odd stride spreads a unit over the cache's sets.
         slots=free,
     )
 
 
-def _layer(spec: NetSpec, number: int, sources: list[int], first_slot: int) -> Layer:
-    if number == spec.output_layer:
-        return output_layer(spec.outputs, sources, first_slot)
-    width = padded(spec.units(number))
+def _fill_tiles(runs: list[list[int]], padding: int) -> int:
+    """Extend the leading runs of consecutive rows to whole tiles, and return how many rows that tiles."""
+    tiled = 0
+    for run in runs:
+        if len(run) <= MOST_SINGLE_SOURCES or run[-1] - run[0] >= len(run) or run[0] % padding > FIRST_INPUT:
+            break
+        run[:] = range(run[0], run[0] + padded(len(run), padding))
+        tiled += len(run)
+    return tiled
+
+
+def _hidden_layer(spec: NetSpec, number: int, sources: list[int], first_slot: int, padding: int) -> Layer:
+    width = padded(spec.units(number), padding)
     return Layer(
         activation=ACTIVATIONS.index(spec.activations[number]),
         units=spec.units(number),
@@ -187,15 +211,17 @@ def _layer(spec: NetSpec, number: int, sources: list[int], first_slot: int) -> L
     )
 
 
-def output_layer(units: int, sources: list[int], first_slot: int) -> Layer:
-    width = padded(len(sources))
+def output_layer(
+    units: int, sources: list[int], first_slot: int, padding: int = PADDING, tiled: int | None = None
+) -> Layer:
+    width = padded(len(sources), padding)
     return Layer(
         units=units,
         width=width,
         sources=np.array(sources + [ONES] * (width - len(sources)), np.int64),
         source_count=len(sources),
         weights=first_slot,
-        tiled=padded(max(0, len(sources) - MOST_SINGLE_SOURCES)),
+        tiled=max(0, len(sources) - MOST_SINGLE_SOURCES) if tiled is None else tiled,
         source_stride=1,
         unit_stride=width,
     )

@@ -11,7 +11,13 @@ from bnn_cli.specs.draws import Draws
 from bnn_cli.specs.operations import SIMULATED_TEMPERING, Operation
 from bnn_kernels import chain_records as records
 from bnn_kernels.machine.library import call
-from bnn_kernels.machine.struct import Struct, aligned_zeros
+from bnn_kernels.machine.routine import Routine
+from bnn_kernels.machine.struct import Narrow, Struct, aligned_zeros
+from bnn_kernels.records import FEW_CASES
+
+# The shortest runs that repay shaping the inner loop. It saves a quarter on a small network and a little on others.
+SMALL_SHAPING_SECONDS, SHAPING_SECONDS, SMALL_SLOTS = 0.5, 6.0, 400
+LINKING_SHARE = 0.1  # of those seconds, for each chain, if the shape is in the cache
 
 
 class State(NamedTuple):
@@ -57,7 +63,9 @@ def draws_of(states: Sequence[State]) -> Draws:
 
 def new_dynamics(size: int, **fields: object) -> records.Dynamics:
     momentum, step = (aligned_zeros(size, np.float64) for _ in range(2))
-    return records.Dynamics(size=size, momentum=momentum, step=step, saved=np.zeros(8 * size), **fields)
+    return records.Dynamics(
+        size=size, momentum=momentum, step=step, saved=aligned_zeros(8 * size, np.float64), **fields
+    )
 
 
 def own_dynamics(precision: np.ndarray, tails: np.ndarray, size: int) -> records.Dynamics:
@@ -66,6 +74,10 @@ def own_dynamics(precision: np.ndarray, tails: np.ndarray, size: int) -> records
     singles = {name: aligned_zeros(size, np.float32) for name in ("rounded", "gradient")}
     doubles["precision"][: len(precision)], doubles["tails"][: len(tails)] = precision, tails
     return new_dynamics(size, heavy_tailed=bool(tails.any()), **doubles, **singles)
+
+
+def trajectory_entry(narrow: Narrow | None) -> str:
+    return "travel_few" if narrow == FEW_CASES else "travel"
 
 
 class Chain:
@@ -108,6 +120,8 @@ class Chain:
             statistic_count=self.statistic_count,
         )
         self.driver: Struct = self.record
+        self.routine = Routine(trajectory_entry(posterior.narrow), model, dynamics)
+        self.shaping_seconds = SMALL_SHAPING_SECONDS if dynamics.size <= SMALL_SLOTS else SHAPING_SECONDS
         self._has_temperature = any(operation.name in ("AIS", *SIMULATED_TEMPERING) for operation in operations)
 
     def start_from(self, state: State) -> None:
@@ -121,6 +135,11 @@ class Chain:
         elif not self._has_temperature:
             record.statistics[records.TEMPERATURE], record.statistics[records.LOG_WEIGHT] = -1, 0
         record.model.likelihood.power = record.schedule[index] if self._has_temperature else 1.0
+
+    def expect(self, seconds: float, chains: int) -> None:
+        """Get ready for this much more running, shared among some chains. No draw depends on it."""
+        if seconds > LINKING_SHARE * chains * self.shaping_seconds:
+            self.routine.shape(may_compile=seconds > self.shaping_seconds)
 
     def advance(self, iterations: int, save_every: int = 1) -> Draws:
         """Run some iterations, and return those saved, as one chain's draws."""

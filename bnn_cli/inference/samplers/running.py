@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 from bnn_cli.specs.network import NetSpec
-from bnn_kernels.machine.library import load
+from bnn_kernels.machine.library import load_together
 from bnn_kernels.records import CONFIGURED
 
 GRACE_SECONDS = 1.5
@@ -50,6 +50,5 @@ def map_interruptibly(
 def load_kernels(network: NetSpec | None, *entries: str) -> float:
     """Return the seconds that it took. They may include compiling, which must not count against a time limit."""
     began = time.monotonic()
-    for entry in ("evaluate", *entries):
-        load(entry, CONFIGURED if network and network.configurations else "")
+    load_together(("evaluate", *entries), CONFIGURED if network and network.configurations else "")
     return time.monotonic() - began

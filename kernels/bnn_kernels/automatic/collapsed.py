@@ -8,6 +8,8 @@ import math
 
 from bnn_kernels.automatic.polya_gamma import polya_gamma
 from bnn_kernels.automatic.records import EQUAL_WEIGHTS, POLYA_GAMMA_WEIGHTS, Collapsed
+from bnn_kernels.chain_records import Dynamics
+from bnn_kernels.dynamics import leapfrog
 from bnn_kernels.elementary import exp
 from bnn_kernels.gibbs import find_errors
 from bnn_kernels.machine.jit import inline, kernel, span
@@ -122,7 +124,7 @@ def _differentiate_hidden_weights(target: Collapsed) -> None:
 
 
 @kernel
-def add_collapsed_gradient(target: Collapsed) -> None:
+def _add_gradient(target: Collapsed) -> None:
     model, work, slopes, gradient = target.model, target.work, target.sigma_slopes, target.dynamics.gradient
     parameters, hierarchy, width = model.parameters, model.hierarchy, target.network.output.width
     noise_slope = model.likelihood.power * work.case_count - _regress(target)
@@ -152,6 +154,11 @@ def add_collapsed_gradient(target: Collapsed) -> None:
         if coordinate != NONE:
             prior_slope = sigma_penalty_slope(target.sigma_ratios[coordinate], hierarchy.alpha[sigma])
             gradient[coordinate] = slopes[sigma] + prior_slope
+
+
+def travel_collapsed(target: Collapsed, dynamics: Dynamics, steps: int, scale: float) -> float:
+    leapfrog(_add_gradient, target, dynamics, steps, scale)
+    return 0.0
 
 
 @inline

@@ -7,6 +7,8 @@ follow it at no cost in energy.
 import math
 
 from bnn_kernels.automatic.records import Stretched
+from bnn_kernels.chain_records import Dynamics
+from bnn_kernels.dynamics import leapfrog
 from bnn_kernels.likelihood import add_fast_gradient, tempered_loss
 from bnn_kernels.machine.jit import inline, kernel, span
 from bnn_kernels.machine.struct import Reals, Singles
@@ -68,7 +70,7 @@ def stretched_energy(target: Stretched) -> float:
 
 
 @kernel
-def add_stretched_gradient(target: Stretched) -> None:
+def _add_gradient(target: Stretched) -> None:
     model, dynamics, work = target.model, target.dynamics, target.model.fast
     _stretch(target, work.weights)
     for slot in span(0, model.network.slots, 1):
@@ -86,6 +88,11 @@ def add_stretched_gradient(target: Stretched) -> None:
             dynamics.gradient[coordinate] = target.slopes[sigma] + sigma_penalty_slope(
                 ratio, model.hierarchy.alpha[sigma]
             )
+
+
+def travel_stretched(target: Stretched, dynamics: Dynamics, steps: int, scale: float) -> float:
+    leapfrog(_add_gradient, target, dynamics, steps, scale)
+    return 0.0
 
 
 @kernel

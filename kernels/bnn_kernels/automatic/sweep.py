@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from bnn_kernels.automatic.collapsed import add_collapsed_gradient, collapsed_energy, enter, leave
+from bnn_kernels.automatic.collapsed import collapsed_energy, enter, leave
 from bnn_kernels.automatic.jumps import leap_widths, redraw_units, rescale
 from bnn_kernels.automatic.records import POLYA_GAMMA_WEIGHTS, Automatic
-from bnn_kernels.automatic.stretched import add_stretched_gradient, enter_stretched, leave_stretched, stretched_energy
+from bnn_kernels.automatic.stretched import enter_stretched, leave_stretched, stretched_energy
 from bnn_kernels.chain_records import FACTOR, Batch, Dynamics
 from bnn_kernels.gibbs import ALL_GROUPS, sample_noise, sample_widths
 from bnn_kernels.hybrid import hybrid
-from bnn_kernels.likelihood import add_fast_gradient, tempered_loss
+from bnn_kernels.likelihood import tempered_loss
 from bnn_kernels.machine.jit import kernel, span
 from bnn_kernels.operations import tally_trajectory
 from bnn_kernels.prior import refresh_precisions
@@ -24,7 +24,6 @@ LARGEST_SQUARED_PULL = 100.0  # A tuned coordinate averages 1. One stiff corner 
 
 @kernel
 def _travel(
-    add_gradient: Callable[[Any], None],
     energy_of: Callable[[Any], float],
     target: Any,
     dynamics: Dynamics,
@@ -40,7 +39,7 @@ def _travel(
             dynamics.step[k] *= factor
             dynamics.momentum[k] = math.sqrt(1 - decay * decay) * normal(random) - decay * dynamics.momentum[k]
     dynamics.gradient_is_current = False
-    accepted, change, move = hybrid(add_gradient, energy_of, target, dynamics, random, sampler.steps, 1, sampler.window)
+    accepted, change, move = hybrid(energy_of, target, dynamics, random, sampler.steps, 1, sampler.window)
     tally_trajectory(chain, accepted, change, move)
     chain.statistics[FACTOR] = factor
     sampler.acceptance += math.exp(min(0.0, -change))
@@ -78,14 +77,7 @@ def take_sweep(sampler: Automatic, is_first: bool) -> None:
         for k in span(0, target.dynamics.size, 1):
             target.dynamics.step[k] = sampler.multipliers[k]
         # A draw does not save these momenta, so each iteration starts with new ones.
-        _travel(
-            add_collapsed_gradient,
-            collapsed_energy,
-            target,
-            target.dynamics,
-            sampler,
-            0.0 if is_first else sampler.decay,
-        )
+        _travel(collapsed_energy, target, target.dynamics, sampler, 0.0 if is_first else sampler.decay)
         leave(target)
         refresh_precisions(model)
         if target.case_weights == POLYA_GAMMA_WEIGHTS and sampler.rescalings:
@@ -99,12 +91,12 @@ def take_sweep(sampler: Automatic, is_first: bool) -> None:
             stretched = sampler.stretched
             enter_stretched(stretched, dynamics.momentum, is_first)
             _correct_steps(stretched.dynamics, sampler)
-            _travel(add_stretched_gradient, stretched_energy, stretched, stretched.dynamics, sampler, sampler.decay)
+            _travel(stretched_energy, stretched, stretched.dynamics, sampler, sampler.decay)
             leave_stretched(stretched, dynamics.momentum)
         else:
             heuristic_steps(model, dynamics.step)
             _correct_steps(dynamics, sampler)
-            _travel(add_fast_gradient, tempered_loss, model, dynamics, sampler, sampler.decay)
+            _travel(tempered_loss, model, dynamics, sampler, sampler.decay)
 
 
 def advance_automatically(sampler: Automatic, batch: Batch, iterations: int, save_every: int) -> float:

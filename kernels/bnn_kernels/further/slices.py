@@ -3,10 +3,9 @@
 import math
 
 from bnn_kernels.chain_records import CHANGE, Chain, Operation
-from bnn_kernels.dynamics import leapfrog, save_state
+from bnn_kernels.dynamics import save_state, take_steps
 from bnn_kernels.further.records import EVALUATIONS, UPDATES, Further
 from bnn_kernels.hybrid import START
-from bnn_kernels.likelihood import add_fast_gradient
 from bnn_kernels.machine.jit import kernel, span
 from bnn_kernels.machine.simd import TILE, put_short, short
 from bnn_kernels.operations import coordinate_count, next_slot, potential_energy
@@ -118,7 +117,7 @@ def _steepest_rise(further: Further) -> float:
     """Find the energy's slope, and return the most that one coordinate could change the energy across the box."""
     dynamics, parameters, steepest = further.chain.dynamics, further.chain.model.parameters, 0.0
     dynamics.gradient_is_current = False
-    leapfrog(add_fast_gradient, further.chain.model, dynamics, 0, 1.0)
+    take_steps(further.chain.model, dynamics, 0, 1.0)
     for k in span(0, dynamics.size, TILE):
         prior = penalty_slope(short(dynamics.position, k), short(dynamics.precision, k), short(dynamics.tails, k))
         put_short(further.slope, k, prior + short(dynamics.gradient, k))

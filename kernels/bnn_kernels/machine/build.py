@@ -12,29 +12,30 @@ from llvmlite import binding
 from bnn_kernels.libraries import LIBRARIES
 from bnn_kernels.machine import variant
 from bnn_kernels.machine.cache import BOUNDARY, sealed
-from bnn_kernels.machine.processor import target_processor
+from bnn_kernels.machine.processor import optimise, target_machine
 from bnn_kernels.machine.sources import PACKAGE, sources_of
 from bnn_kernels.machine.struct import kind_name
 
 
 def build(library: str) -> bytes:
-    """A line of JSON with each entry point's parameters, and then the object file."""
+    """A line of JSON with each entry point's parameters and the object file's size, that file, and its bitcode."""
     entries = LIBRARIES[library]
     functions = {name: getattr(import_module(f"bnn_kernels.{module}"), name) for name, module in entries.items()}
     signatures = {
         name: {key: kind_name(kind) for key, kind in function.__annotations__.items() if key != "return"}
         for name, function in functions.items()
     }
-    code = _object_code(functions)
+    module = _optimised_module(functions)
+    bitcode, code = module.as_bitcode(), target_machine().emit_object(module)
     known = sources_of(entries.values())
-    for name, module in sys.modules.items():
-        is_source = name.startswith("bnn_kernels.") and name != "bnn_kernels.libraries" and module.__file__
-        if is_source and module.__file__ not in known:
+    for name, source in sys.modules.items():
+        is_source = name.startswith("bnn_kernels.") and name != "bnn_kernels.libraries" and source.__file__
+        if is_source and source.__file__ not in known:
             raise ImportError(f"the cache would miss edits to {name}: import it by its full name")
-    return json.dumps(signatures).encode() + b"\n" + code
+    return json.dumps([signatures, len(code)]).encode() + b"\n" + code + bitcode
 
 
-def _object_code(functions: Mapping[str, Callable[..., float]]) -> bytes:
+def _optimised_module(functions: Mapping[str, Callable[..., float]]) -> binding.ModuleRef:
     """Numba only translates each function; LLVM then optimises them all together, once."""
     from numba import cfunc, types
 
@@ -50,17 +51,8 @@ def _object_code(functions: Mapping[str, Callable[..., float]]) -> bytes:
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and not symbol.name.startswith("bnn_"):
             symbol.linkage = "internal"
-
-    processor = target_processor()
-    machine = binding.Target.from_default_triple().create_target_machine(
-        cpu=processor.name, features=processor.features, opt=3, reloc="pic", codemodel="small"
-    )
-    tuning = binding.create_pipeline_tuning_options(speed_level=3)
-    # The loops are vectorised by hand, and often turn once: an unrolled loop's preamble would cost more.
-    tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
-    passes = binding.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    return machine.emit_object(module)
+    optimise(module, unrolls=False)
+    return module
 
 
 if __name__ == "__main__":

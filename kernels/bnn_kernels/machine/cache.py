@@ -4,6 +4,7 @@ import fcntl
 import os
 import sys
 import zlib
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from typing import Any
@@ -30,6 +31,10 @@ def fingerprint(library: str) -> str:
         spec: Any = find_spec(package)
         with open(os.path.join(os.path.dirname(spec.origin), "_version.py"), "rb") as file:
             content += file.read()
+    return digest(content)
+
+
+def digest(content: bytes) -> str:
     return f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
 
 
@@ -47,10 +52,13 @@ def _read(path: str) -> bytes | None:
     return None
 
 
-def compiled(library: str, variant: str = "") -> bytes:
-    """What `build.build` returns, from the cache if it is there."""
-    key = fingerprint(library)
-    path = os.path.join(cache_folder(), "-".join(filter(None, (variant, library, f"{key}.o"))))
+def is_cached(name: str) -> bool:
+    return os.path.exists(os.path.join(cache_folder(), name))
+
+
+def cached(name: str, make: Callable[[str], bytes], is_current: Callable[[], bool] = lambda: True) -> bytes:
+    """The file of this name in the cache, made if it is not there. `make` is told whether its result will be kept."""
+    path = os.path.join(cache_folder(), name)
     if content := _read(path):
         return content
     with ExitStack() as stack:
@@ -58,24 +66,31 @@ def compiled(library: str, variant: str = "") -> bytes:
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             cache = stack.enter_context(open(path, "ab", buffering=0))
         except OSError:
-            return _compile(library, variant, f"{os.path.dirname(path)} is not writable; set BNN_CACHE to keep them")
+            return make(f"{os.path.dirname(path)} is not writable; set BNN_CACHE to keep them")
         with suppress(OSError):  # Under `make -j`, one process compiles and the rest wait. Without locks, all do.
             fcntl.flock(cache, fcntl.LOCK_EX)
         if content := _read(path):
             return content
-        content = _compile(library, variant, "this happens once")
-        if fingerprint(library) == key:  # Otherwise a source was edited meanwhile.
+        content = make("this happens once")
+        if is_current():
             with suppress(OSError):
                 cache.truncate(0)
                 cache.write(sealed(content))
         return content
 
 
+def compiled(library: str, variant: str = "") -> bytes:
+    """What `build.build` returns. It is not kept if a source was edited meanwhile."""
+    key = fingerprint(library)
+    name = "-".join(filter(None, (variant, library, f"{key}.o")))
+    return cached(name, lambda remark: _compile(library, variant, remark), lambda: fingerprint(library) == key)
+
+
 def _compile(library: str, variant: str, remark: str) -> bytes:
     import subprocess
 
     name = f"{variant} {library}".lstrip()
-    print(f"Compiling the {name} kernels for this processor ({remark})...", file=sys.stderr, flush=True)
+    sys.stderr.write(f"Compiling the {name} kernels for this processor ({remark})...\n")  # Threads must not split it.
     # The user's settings for Numba are meant for their own code, and the cache's key does not cover them.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     command = [sys.executable, "-P", "-W", "ignore", "-m", "bnn_kernels.machine.build", library, variant]

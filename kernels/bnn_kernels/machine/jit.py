@@ -1,7 +1,7 @@
 """Teaches Numba about structs, and provides the decorator and the loop that every kernel uses."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from llvmlite import ir
 from numba import extending, njit, types
@@ -41,21 +41,27 @@ class StructType(types.Type):
 
 
 class NarrowPointer(types.CPointer):
-    def __init__(self) -> None:
+    def __init__(self, shape: Narrow) -> None:
         super().__init__(types.float32)
-        self.name = "narrow"
+        self.shape, self.name = shape, str(shape)
+
+    @property
+    def key(self) -> Narrow:
+        return self.shape
 
 
 register_model(NarrowPointer)(models.PointerModel)
 
 
 def numba_type(annotation: Any) -> types.Type:
-    plain = {int: types.int64, float: types.float64, Narrow: NarrowPointer()}
+    plain = {int: types.int64, float: types.float64}
     elements = {Ints: types.int64, Reals: types.float64, Singles: types.float32}
     if annotation in plain:
         return plain[annotation]
     if annotation in elements:
         return types.CPointer(elements[annotation])
+    if get_origin(annotation) is Annotated:
+        return NarrowPointer(get_args(annotation)[1])
     if get_origin(annotation) is list:
         return types.CPointer(numba_type(get_args(annotation)[0]))
     return StructType(annotation)
@@ -81,12 +87,17 @@ class _Fields(AttributeTemplate):
 def _field(context: Any, builder: ir.IRBuilder, kind: StructType, struct: ir.Value, name: str) -> tuple[Any, Any]:
     place, annotation = kind.struct.fields[name]
     field = numba_type(annotation)
+    if not kind.struct.is_fixed(name):
+        struct = invariant(builder, builder.load(builder.bitcast(struct, struct.type.as_pointer())))
     return field, builder.bitcast(builder.gep(struct, [WORD(place)]), context.get_value_type(field).as_pointer())
 
 
 @lower_getattr_generic(StructType)
 def _read_field(context: Any, builder: ir.IRBuilder, kind: StructType, struct: ir.Value, name: str) -> ir.Value:
-    value = builder.load(_field(context, builder, kind, struct, name)[1])
+    address = _field(context, builder, kind, struct, name)[1]
+    if name in kind.struct.watched:
+        return builder.load_atomic(address, "monotonic", 8)
+    value = builder.load(address)
     return value if name in kind.struct.mutable else invariant(builder, value)
 
 
@@ -96,6 +107,18 @@ def _write_field(context: Any, builder: ir.IRBuilder, signature: Any, args: Any,
         raise TypeError(f"{signature.args[0]}.{name} is not listed as mutable")
     field, address = _field(context, builder, signature.args[0], args[0], name)
     builder.store(context.cast(builder, args[1], signature.args[1], field), address)
+
+
+@intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """Call the entry point at an address, with a tuple of arguments."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        values = cgutils.unpack_tuple(builder, args[1])
+        prototype = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], prototype.as_pointer()), values)
+
+    return types.float64(types.int64, arguments), build
 
 
 class SpanType(types.SimpleIteratorType):

@@ -10,7 +10,7 @@ from llvmlite import ir
 def _binary(instruction: str, swapped: bool = False) -> Callable[..., "Lanes"]:
     def apply(self: "Lanes", other: "Lanes | float") -> "Lanes":
         operands = (self.value, self.like(other).value)[:: -1 if swapped else 1]
-        return Lanes(self.builder, getattr(self.builder, instruction)(*operands, flags=["contract"]))
+        return Lanes(self.builder, getattr(self.builder, instruction)(*operands))
 
     return apply
 
@@ -19,11 +19,30 @@ class Lanes:
     def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
         self.builder, self.value = builder, value
         self.is_single = isinstance(value.type.element, ir.FloatType)
+        self._is_product = getattr(value, "opname", "") == "fmul"
         self._mantissa_bits, self._bias = (23, 127) if self.is_single else (52, 1023)
         self._integers = ir.VectorType(ir.IntType(32 if self.is_single else 64), value.type.count)
 
-    __add__, __radd__ = _binary("fadd"), _binary("fadd", swapped=True)
-    __sub__, __rsub__ = _binary("fsub"), _binary("fsub", swapped=True)
+    def __add__(self, other: "Lanes | float") -> "Lanes":
+        """A product joins the sum here, not where LLVM sees fit, so that no optimisation changes the rounding."""
+        for product, rest in ((self.like(other), self), (self, self.like(other))):
+            if product._is_product:
+                return self._call("fmuladd", *product.value.operands, rest.value)
+        return Lanes(self.builder, self.builder.fadd(self.value, self.like(other).value))
+
+    def __neg__(self) -> "Lanes":
+        if self._is_product:
+            left, right = self.value.operands
+            return Lanes(self.builder, self.builder.fmul(self.builder.fneg(left), right))
+        return Lanes(self.builder, self.builder.fneg(self.value))
+
+    def __sub__(self, other: "Lanes | float") -> "Lanes":
+        return self + -other
+
+    def __rsub__(self, other: "Lanes | float") -> "Lanes":
+        return -self + other
+
+    __radd__ = __add__
     __mul__, __rmul__ = _binary("fmul"), _binary("fmul", swapped=True)
     __truediv__, __rtruediv__ = _binary("fdiv"), _binary("fdiv", swapped=True)
 
@@ -44,13 +63,13 @@ class Lanes:
         return self.if_above(bound, bound, self)
 
     def sqrt(self) -> "Lanes":
-        return self._call("sqrt")
+        return self._call("sqrt", self.value)
 
     def rounded(self) -> "Lanes":
-        return self._call("rint")
+        return self._call("rint", self.value)
 
     def __abs__(self) -> "Lanes":
-        return self._call("fabs")
+        return self._call("fabs", self.value)
 
     def power_of_two(self) -> "Lanes":
         """2 to the power of a whole number, by adding a constant that leaves it in the mantissa's last bits."""
@@ -74,8 +93,8 @@ class Lanes:
     def _from_bits(self, bits: ir.Value) -> "Lanes":
         return Lanes(self.builder, self.builder.bitcast(bits, self.value.type))
 
-    def _call(self, operation: str) -> "Lanes":
+    def _call(self, operation: str, *operands: ir.Value) -> "Lanes":
         kind: Any = self.value.type
         name, module = f"llvm.{operation}.v{kind.count}f{32 if self.is_single else 64}", self.builder.module
-        function = module.globals.get(name) or ir.Function(module, ir.FunctionType(kind, [kind]), name)
-        return Lanes(self.builder, self.builder.call(function, [self.value]))
+        function = module.globals.get(name) or ir.Function(module, ir.FunctionType(kind, [kind] * len(operands)), name)
+        return Lanes(self.builder, self.builder.call(function, operands))

@@ -6,8 +6,11 @@ Each library is compiled once, for all shapes, and cached as an object file that
 import ctypes
 import functools
 import json
+import os
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,21 +19,23 @@ from bnn_kernels.libraries import LIBRARIES
 from bnn_kernels.machine.cache import cache_folder, compiled
 from bnn_kernels.machine.struct import Struct, address_of, variant_of
 
-__all__ = ["cache_folder", "call", "load"]
+__all__ = ["cache_folder", "call", "link", "load", "load_together"]
 
 _SCALARS: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double}
-_loading = threading.Lock()
+_loading = {library: threading.Lock() for library in LIBRARIES}
 
 
 class Entry(NamedTuple):
     function: Callable[..., float]
     parameters: dict[str, str]  # name: `struct.kind_name` of its annotation
-    owners: tuple[Any, ...]  # of the memory that the code is in
+    address: int
+    bitcode: bytes  # of its library
+    owner: object  # of the memory that the code is in
 
 
 def call(name: str, *arguments: Struct | np.ndarray | int | float) -> float:
     """Run an entry point, releasing the interpreter's lock. An argument unlike its annotation is a TypeError."""
-    function, parameters, _ = load(name, variant_of(arguments))
+    function, parameters, *_ = load(name, variant_of(arguments))
     if len(arguments) != len(parameters):
         raise TypeError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
     values = []
@@ -45,28 +50,50 @@ def call(name: str, *arguments: Struct | np.ndarray | int | float) -> float:
 @functools.cache
 def load(name: str, variant: str = "") -> Entry:
     """An entry point, with its library compiled and linked first if need be."""
+    library = _library_of(name)
+    with _loading[library]:
+        return _entries(library, variant)[name]
+
+
+def load_together(names: Iterable[str], variant: str = "") -> None:
+    """As `load`, but libraries that need compiling share whatever cores this process may use."""
+    firsts = {_library_of(name): name for name in names}
+    with ThreadPoolExecutor(os.cpu_count() if sys.platform != "linux" else len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(lambda name: load(name, variant), firsts.values()))
+
+
+def _library_of(name: str) -> str:
     (library,) = (library for library, names in LIBRARIES.items() if name in names)
-    with _loading:
-        return _link(library, variant)[name]
+    return library
 
 
 @functools.cache
-def _link(library: str, variant: str) -> dict[str, Entry]:
+def _entries(library: str, variant: str) -> dict[str, Entry]:
+    header, _, rest = compiled(library, variant).partition(b"\n")
+    signatures, size = json.loads(header)
+    owner, addresses = link(rest[:size], [f"bnn_{name}" for name in signatures], {})
+    entries, bitcode = {}, rest[size:]
+    for name, parameters in signatures.items():
+        prototype = ctypes.CFUNCTYPE(ctypes.c_double, *(_SCALARS.get(k, ctypes.c_void_p) for k in parameters.values()))
+        address = addresses[f"bnn_{name}"]
+        entries[name] = Entry(prototype(address), parameters, address, bitcode, owner)
+    return entries
+
+
+def link(code: bytes, exports: Sequence[str], imports: Mapping[str, int]) -> tuple[object, dict[str, int]]:
+    """Put an object file in memory. Return what keeps it there, and the address of each export."""
     from llvmlite import binding
 
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    signatures, _, code = compiled(library, variant).partition(b"\n")
     builder = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
     # Numba's wrapper calls this to report an exception, and no kernel can raise one.
     builder.import_symbol("numba_gil_ensure", ctypes.cast(ctypes.CDLL(None).abort, ctypes.c_void_p).value)
-    for name in LIBRARIES[library]:
-        builder.export_symbol(f"bnn_{name}")
+    for name, address in imports.items():
+        builder.import_symbol(name, address)
+    for name in exports:
+        builder.export_symbol(name)
     # JITLink maps code and constants as one block. The older linker aborts when they land over 2 GB apart.
     linker = binding.create_lljit_compiler(use_jit_link=True)
-    linked = builder.link(linker, library)
-    entries = {}
-    for name, parameters in json.loads(signatures).items():
-        prototype = ctypes.CFUNCTYPE(ctypes.c_double, *(_SCALARS.get(k, ctypes.c_void_p) for k in parameters.values()))
-        entries[name] = Entry(prototype(linked[f"bnn_{name}"]), parameters, (linked, linker))
-    return entries
+    linked = builder.link(linker, "kernels")
+    return (linked, linker), {name: linked[name] for name in exports}

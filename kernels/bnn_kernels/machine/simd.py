@@ -4,8 +4,8 @@ A *row* is one cache line: 16 float32 or 8 float64 lanes. A *tile* is TILE rows,
 A *short* vector has TILE lanes, one for each row of a tile. Arithmetic broadcasts scalars to rows
 and rows to tiles. LLVM lowers all three for AVX-512, AVX2, SSE or NEON.
 
-In a `Narrow` array a row has one lane and a tile is a short vector, so the same code runs one case with
-its units along the lanes.
+In a `Narrow` array all is transposed: a row is a few scalars, one for each case, and a tile has a vector of units for
+each case. The same code then runs with its units along the lanes, which wastes none on a handful of cases.
 """
 
 import operator
@@ -19,9 +19,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from bnn_kernels.machine.jit import WORD, NarrowPointer, intrinsic, invariant
 from bnn_kernels.machine.lanes import Lanes
 from bnn_kernels.machine.processor import target_processor
-from bnn_kernels.machine.struct import CACHE_LINE
+from bnn_kernels.machine.struct import CACHE_LINE, NARROW_LINE
 
-TILE = target_processor().tile
+_PROCESSOR = target_processor()
+TILE = _PROCESSOR.tile
 _INDEX = ir.IntType(32)
 _SCALARS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
 
@@ -38,10 +39,35 @@ register_model(VectorType)(
 )
 
 
-def _rows_of(array: types.CPointer, rows: int) -> VectorType:
+def _row_of(array: types.CPointer) -> VectorType:
     if isinstance(array, NarrowPointer):
-        return VectorType(array.dtype, 1, rows)
-    return VectorType(array.dtype, rows, CACHE_LINE * 8 // array.dtype.bitwidth)
+        return VectorType(array.dtype, array.shape.cases, 1)
+    return VectorType(array.dtype, 1, CACHE_LINE * 8 // array.dtype.bitwidth)
+
+
+def _short_of(array: types.CPointer) -> VectorType:
+    return VectorType(array.dtype, 1, array.shape.units if isinstance(array, NarrowPointer) else TILE)
+
+
+def _tile_of(array: types.CPointer) -> VectorType:
+    if isinstance(array, NarrowPointer):
+        return VectorType(array.dtype, *array.shape)
+    return VectorType(array.dtype, TILE, _row_of(array).lanes)
+
+
+def _piece_of(array: types.CPointer) -> VectorType:
+    return _tile_of(array) if isinstance(array, NarrowPointer) else _row_of(array)
+
+
+def _spread_of(array: types.CPointer) -> VectorType:
+    return _short_of(array) if isinstance(array, NarrowPointer) else _tile_of(array)
+
+
+def _totals_of(array: types.CPointer) -> VectorType:
+    """Sums over cases on their way to a short vector, with a register at most for each unit."""
+    if isinstance(array, NarrowPointer):
+        return _short_of(array)
+    return VectorType(array.dtype, TILE, _PROCESSOR.register_bytes * 8 // array.dtype.bitwidth)
 
 
 def _pack(builder: ir.IRBuilder, rows: Sequence[ir.Value]) -> ir.Value:
@@ -52,7 +78,12 @@ def _pack(builder: ir.IRBuilder, rows: Sequence[ir.Value]) -> ir.Value:
 
 
 def _unpack(builder: ir.IRBuilder, packed: ir.Value) -> list[ir.Value]:
-    return [builder.extract_value(packed, number) for number in range(packed.type.count)]
+    """What was just packed comes back as it was, so that a sum can tell that it is adding a product."""
+    rows: list[ir.Value] = []
+    rest = packed
+    while isinstance(rest, ir.InsertValue):
+        rows, rest = [rest.value, *rows], rest.aggregate
+    return rows or [builder.extract_value(packed, number) for number in range(packed.type.count)]
 
 
 def _shuffle(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, order: Sequence[int]) -> ir.Value:
@@ -130,45 +161,60 @@ for _operator, _in_place in ((operator.add, operator.iadd), (operator.sub, opera
     elementwise(_operator, _in_place)
 
 
-def _zeros(rows: int) -> Any:
+def _zeros(kind_of: Callable[[types.CPointer], VectorType]) -> Any:
     @intrinsic
     def zeros(_: Any, like: Any) -> Any:
-        kind = _rows_of(like, rows)
+        kind = kind_of(like)
         return kind(like), lambda c, builder, s, a: _pack(builder, [kind.row(None)] * kind.rows)
 
     return zeros
 
 
-def _loader(rows: int) -> Any:
+def _places(builder: ir.IRBuilder, array: types.CPointer, kind: VectorType, *args: ir.Value) -> list[ir.Value]:
+    """The address of each part of a row or tile, given a pointer and the first row."""
+    start = _address(builder, args[0], _row_of(array).row, args[1])
+    gap = NARROW_LINE if isinstance(array, NarrowPointer) else 1
+    places = (builder.gep(start, [WORD(k * gap)], inbounds=True) for k in range(kind.rows))
+    return [builder.bitcast(place, kind.row.as_pointer()) for place in places]
+
+
+def _load(builder: ir.IRBuilder, array: types.CPointer, kind: VectorType, *args: ir.Value) -> ir.Value:
+    return _pack(builder, [builder.load(place, align=4) for place in _places(builder, array, kind, *args)])
+
+
+def _loader(kind_of: Callable[[types.CPointer], VectorType]) -> Any:
     @intrinsic
     def load(_: Any, array: Any, first: Any) -> Any:
-        kind = _rows_of(array, rows)
-
-        def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-            start = _address(builder, args[0], _rows_of(array, 1).row, args[1])
-            addresses = [_address(builder, start, kind.row, WORD(k)) for k in range(kind.rows)]
-            return _pack(builder, [builder.load(address, align=4) for address in addresses])
-
-        return kind(array, types.int64), build
+        kind = kind_of(array)
+        return kind(array, types.int64), lambda c, builder, s, args: _load(builder, array, kind, *args)
 
     return load
 
 
-zero_row, zero_tile = _zeros(1), _zeros(TILE)
-row, tile = _loader(1), _loader(TILE)
+zero_row, zero_tile, zero_totals = _zeros(_row_of), _zeros(_tile_of), _zeros(_totals_of)
+row, tile, piece = _loader(_row_of), _loader(_tile_of), _loader(_piece_of)
+
+
+@intrinsic
+def tile_units(_: Any, like: Any) -> Any:
+    return types.int64(like), lambda c, b, s, a: WORD(_short_of(like).lanes)
+
+
+@intrinsic
+def is_narrow(_: Any, array: Any) -> Any:
+    return types.boolean(array), lambda c, b, s, a: ir.IntType(1)(isinstance(array, NarrowPointer))
 
 
 @intrinsic
 def put(_: Any, array: Any, first: Any, vector: Any) -> Any:
     """Store a row or a tile, from row `first` on."""
+    kind = vector if vector == _row_of(array) else _tile_of(array)
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
-        start = _address(builder, args[0], _rows_of(array, 1).row, args[1])
-        for k, value in enumerate(_unpack(builder, args[2])):
-            builder.store(value, _address(builder, start, vector.row, WORD(k)), align=4)
+        for value, place in zip(_unpack(builder, args[2]), _places(builder, array, kind, *args[:2]), strict=True):
+            builder.store(value, place, align=4)
 
-    is_row = vector == _rows_of(array, 1)
-    return types.void(array, types.int64, _rows_of(array, 1 if is_row else TILE)), build
+    return types.void(array, types.int64, kind), build
 
 
 @intrinsic
@@ -176,25 +222,29 @@ def from_row(_: Any, array: Any, first: Any) -> Any:
     """The array from row `first` on."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return builder.bitcast(_address(builder, args[0], _rows_of(array, 1).row, args[1]), args[0].type)
+        return builder.bitcast(_address(builder, args[0], _row_of(array).row, args[1]), args[0].type)
 
     return array(array, types.int64), build
 
 
-def _picked(builder: ir.IRBuilder, numbers: ir.Value, first: ir.Value) -> list[ir.Value]:
+def _picked(builder: ir.IRBuilder, array: types.CPointer, numbers: ir.Value, first: ir.Value) -> list[ir.Value]:
     start = builder.gep(numbers, [first])
-    return [invariant(builder, builder.load(builder.gep(start, [WORD(k)]))) for k in range(TILE)]
+    return [invariant(builder, builder.load(builder.gep(start, [WORD(k)]))) for k in range(_short_of(array).lanes)]
+
+
+def _load_short(builder: ir.IRBuilder, kind: VectorType, array: ir.Value, at: ir.Value) -> ir.Value:
+    return _pack(builder, [builder.load(_address(builder, builder.gep(array, [at]), kind.row), align=4)])
 
 
 @intrinsic
 def gather(_: Any, array: Any, numbers: Any, first: Any) -> Any:
-    """The tile of rows `numbers[first:first + TILE]`."""
-    kind = _rows_of(array, TILE)
+    """The tile of the rows that `numbers` lists from `first` on. In a narrow array they must be consecutive."""
+    kind = _tile_of(array)
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        chosen = _picked(builder, args[1], args[2])
-        if kind.rows == 1:
-            return _joined(builder, kind, [builder.load(builder.gep(args[0], [k])) for k in chosen])
+        chosen = _picked(builder, array, args[1], args[2])
+        if isinstance(array, NarrowPointer):
+            return _load(builder, array, kind, args[0], chosen[0])
         return _pack(builder, [builder.load(_address(builder, args[0], kind.row, k), align=4) for k in chosen])
 
     return kind(array, numbers, types.int64), build
@@ -202,10 +252,12 @@ def gather(_: Any, array: Any, numbers: Any, first: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, array: Any, at: Any, stride: Any) -> Any:
-    """The tile whose row k holds `array[at + k * stride]` in every lane."""
-    kind = _rows_of(array, TILE)
+    """The tile whose unit k holds `array[at + k * stride]` for every case. In a narrow array the stride must be 1."""
+    kind = _spread_of(array)
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        if isinstance(array, NarrowPointer):
+            return _load_short(builder, kind, *args[:2])
         start = builder.gep(args[0], [args[1]], inbounds=True)
         scalars = [builder.load(builder.gep(start, [builder.mul(args[2], WORD(k))])) for k in range(TILE)]
         return _joined(builder, kind, scalars)
@@ -215,11 +267,12 @@ def spread(_: Any, array: Any, at: Any, stride: Any) -> Any:
 
 @intrinsic
 def spread_at(_: Any, array: Any, numbers: Any, first: Any) -> Any:
-    """The tile whose row k holds `array[numbers[first + k]]` in every lane."""
-    kind = _rows_of(array, TILE)
+    """The tile whose unit k holds `array[numbers[first + k]]` for every case."""
+    kind = _spread_of(array)
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return _joined(builder, kind, [builder.load(builder.gep(args[0], [k])) for k in _picked(builder, *args[1:])])
+        chosen = _picked(builder, array, *args[1:])
+        return _joined(builder, kind, [builder.load(builder.gep(args[0], [k])) for k in chosen])
 
     return kind(array, numbers, types.int64), build
 
@@ -230,7 +283,7 @@ def add_at(_: Any, array: Any, numbers: Any, first: Any, vector: Any) -> Any:
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         lanes = builder.extract_value(args[3], 0)
-        for lane, k in enumerate(_picked(builder, args[1], args[2])):
+        for lane, k in enumerate(_picked(builder, array, args[1], args[2])):
             address = builder.gep(args[0], [k])
             builder.store(builder.fadd(builder.load(address), builder.extract_element(lanes, _INDEX(lane))), address)
 
@@ -239,19 +292,15 @@ def add_at(_: Any, array: Any, numbers: Any, first: Any, vector: Any) -> Any:
 
 @intrinsic
 def short(_: Any, array: Any, at: Any) -> Any:
-    """The short vector `array[at:at + TILE]`."""
-    kind = VectorType(array.dtype, 1, TILE)
-
-    def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return _pack(builder, [builder.load(_address(builder, builder.gep(args[0], [args[1]]), kind.row), align=4)])
-
-    return kind(array, types.int64), build
+    """The short vector from `array[at]` on."""
+    kind = _short_of(array)
+    return kind(array, types.int64), lambda c, builder, s, args: _load_short(builder, kind, *args)
 
 
 @intrinsic
 def put_short(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """Store a short vector, rounding it to the array's precision."""
-    stored = VectorType(array.dtype, 1, TILE).row
+    stored = _short_of(array).row
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         value = _convert(builder, builder.extract_value(args[2], 0), stored)
@@ -261,23 +310,49 @@ def put_short(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def add_rows(_: Any, vector: Any) -> Any:
-    """The row that is the sum of a tile's rows."""
+def add_units(_: Any, like: Any, vector: Any) -> Any:
+    """The row that is the sum over a tile's units."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        rows = _unpack(builder, args[0])
-        if vector.rows == 1:
-            return _pack(builder, [_add_lanes(builder, rows)])
-        while len(rows) > 1:
-            rows = [builder.fadd(a, b) for a, b in zip(rows[::2], rows[1::2], strict=True)]
-        return _pack(builder, rows)
+        rows = _unpack(builder, args[1])
+        if isinstance(like, NarrowPointer):
+            sums = _add_lanes(builder, rows)
+            return _pack(builder, [_shuffle(builder, sums, sums, [case]) for case in range(len(rows))])
+        return _pack(builder, [_add_rows(builder, rows)])
 
-    return VectorType(vector.dtype, 1, vector.lanes if vector.rows > 1 else 1)(vector), build
+    return _row_of(like)(like, vector), build
+
+
+@intrinsic
+def add_products(_: Any, totals: Any, left: Any, right: Any) -> Any:
+    """Add a tile times a row to some running totals over cases, which began as `zero_totals`."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        sums, factors = _unpack(builder, args[0]), _unpack(builder, args[2])
+        for k, part in enumerate(_unpack(builder, args[1])):
+            factor, at = _convert(builder, factors[k % right.rows], left.row), k % totals.rows
+            for pieces in zip(*(_pieces(builder, each, totals.lanes) for each in (part, factor)), strict=True):
+                sums[at] = (Lanes(builder, sums[at]) + Lanes(builder, pieces[0]) * Lanes(builder, pieces[1])).value
+        return _pack(builder, sums)
+
+    return totals(totals, left, right), build
+
+
+def _pieces(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> list[ir.Value]:
+    return [_shuffle(builder, value, value, range(k, k + lanes)) for k in range(0, value.type.count, lanes)]
+
+
+def _add_rows(builder: ir.IRBuilder, rows: list[ir.Value]) -> ir.Value:
+    while len(rows) > 1:
+        rows = [builder.fadd(a, b) for a, b in zip(rows[::2], rows[1::2], strict=True)]
+    return rows[0]
 
 
 def _add_lanes(builder: ir.IRBuilder, rows: list[ir.Value]) -> ir.Value:
     """One sum for each row. Pairs of rows merge as they shrink, so that every addition is of full width."""
-    count, lanes, gap = len(rows), rows[0].type.count, 1
+    register = _PROCESSOR.register_bytes // (4 if isinstance(rows[0].type.element, ir.FloatType) else 8)
+    count, lanes, gap = len(rows), min(rows[0].type.count, max(register, len(rows))), 1
+    rows = [_add_rows(builder, _pieces(builder, each, lanes)) for each in rows]
     while len(rows) > 1:
         kept = [lane + lanes * bool(lane & gap) for lane in range(lanes)]
         swapped = [(lane ^ gap) + lanes * bool(lane & gap) for lane in range(lanes)]
@@ -287,17 +362,17 @@ def _add_lanes(builder: ir.IRBuilder, rows: list[ir.Value]) -> ir.Value:
     value = rows[0]
     while lanes > count:
         lanes //= 2
-        value = builder.fadd(*(_shuffle(builder, value, value, range(k, k + lanes)) for k in (0, lanes)))
+        value = _add_rows(builder, _pieces(builder, value, lanes))
     return value
 
 
 @intrinsic
-def row_totals(_: Any, vector: Any) -> Any:
-    """The short vector of the sums along each row of a tile."""
-    kind = VectorType(vector.dtype, 1, TILE)
-    if vector == kind:
-        return kind(vector), lambda c, builder, s, args: args[0]
-    return kind(vector), lambda c, builder, s, args: _pack(builder, [_add_lanes(builder, _unpack(builder, args[0]))])
+def unit_totals(_: Any, totals: Any) -> Any:
+    """The short vector that finishes some running totals."""
+    if totals.rows == 1:
+        return totals(totals), lambda c, builder, s, args: args[0]
+    kind = VectorType(totals.dtype, 1, totals.rows)
+    return kind(totals), lambda c, builder, s, args: _pack(builder, [_add_lanes(builder, _unpack(builder, args[0]))])
 
 
 @intrinsic
@@ -305,6 +380,6 @@ def total(_: Any, vector: Any) -> Any:
     """The sum along a row."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return builder.extract_element(_add_lanes(builder, _unpack(builder, args[0])), _INDEX(0))
+        return builder.extract_element(_add_lanes(builder, [_add_rows(builder, _unpack(builder, args[0]))]), _INDEX(0))
 
     return vector.dtype(vector), build

@@ -1,7 +1,7 @@
 """Records that Python fills in and compiled code reads by address. Importing this does not import Numba."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,19 @@ from numpy.typing import NDArray
 Reals = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
-Narrow = Annotated[Singles, "in rows of one lane"]
 
 CACHE_LINE = 64
-_ELEMENTS = {Reals: "float64", Singles: "float32", Narrow: "float32", Ints: "int64"}
+NARROW_LINE = 8464  # No multiple of a page, which would put every case in the same sets of the cache.
+_ELEMENTS = {Reals: "float64", Singles: "float32", Ints: "int64"}
 _DTYPES = {name: np.dtype(name) for name in _ELEMENTS.values()}
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Narrow(NamedTuple):
+    """Annotates an array whose units lie along the lanes. Each case of a row has a line of NARROW_LINE numbers."""
+
+    cases: int  # in a row
+    units: int  # in a tile
 
 
 def aligned_zeros(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
@@ -26,6 +33,8 @@ def aligned_zeros(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
 
 def kind_name(annotation: Any) -> str:
     """ "int", "float", an array's dtype, or a struct's module and name."""
+    if get_origin(annotation) is Annotated:
+        return kind_name(get_args(annotation)[0])
     if annotation in _ELEMENTS:
         return _ELEMENTS[annotation]
     return annotation.__name__ if annotation in (int, float) else f"{annotation.__module__}.{annotation.__name__}"
@@ -55,20 +64,28 @@ class Struct:
 
     fields: ClassVar[dict[str, tuple[int, Any]]] = {}
     mutable: ClassVar[tuple[str, ...]] = ()
+    watched: ClassVar[tuple[str, ...]] = ()  # Another thread may set these.
     stands_for: ClassVar[tuple[str, ...]] = ()  # its own `kind_name`, and those of bases whose fields it keeps
     variant = ""  # of the libraries that can read it: see variant.py
+    is_frozen = False  # whether code has been compiled for the values of its fixed fields: see shaping.py
 
     def __init_subclass__(cls) -> None:
         kinds = {name: kind for name, (_, kind) in cls.fields.items()} | cls.__annotations__
         only_adds = cls.fields.keys().isdisjoint(cls.__annotations__)
         cls.stands_for = (kind_name(cls), *(cls.stands_for if only_adds else ()))
-        cls.fields = {name: (place, kind) for place, (name, kind) in enumerate(kinds.items())}
+        cls.fields = {name: (place, kind) for place, (name, kind) in enumerate(kinds.items(), 1)}
 
     def __init__(self, **values: Any) -> None:
-        words = np.zeros(len(self.fields), np.int64)
+        words = np.zeros(1 + len(self.fields), np.int64)
+        words[0] = words.ctypes.data  # A frozen copy finds the fields that change through this: see shaping.py.
         vars(self).update(_words=words, _floats=words.view(np.float64), address=words.ctypes.data)
         for name, value in values.items():
             setattr(self, name, value)
+
+    @classmethod
+    def is_fixed(cls, name: str) -> bool:
+        """Whether a frozen copy holds the field."""
+        return cls.fields[name][1] is not float and name not in (*cls.mutable, *cls.watched)
 
     def __getattr__(self, name: str) -> Any:
         place, kind = self.fields.get(name, (0, None))
@@ -78,11 +95,13 @@ class Struct:
 
     def __setattr__(self, name: str, value: Any) -> None:
         place, kind = self.fields[name]
+        if self.is_frozen and self.is_fixed(name):
+            raise AttributeError(f"{type(self).__name__}.{name} is a constant in compiled code")
         if kind is int or kind is float:
             (self._words if kind is int else self._floats)[place] = value
             return
         try:
-            if isinstance(value, list) and kind not in _ELEMENTS:
+            if isinstance(value, list) and get_origin(kind) is list:
                 item_kind = kind_name(get_args(kind)[0])
                 table = np.array([address_of(item, item_kind) for item in value], np.int64)
                 vars(self)[f"_{name}_table"], self._words[place] = table, table.ctypes.data

@@ -6,18 +6,18 @@ import numpy as np
 
 from bnn_cli.errors import UsageError
 from bnn_cli.inference.approximations.optimisers.objective import Objective
-from bnn_cli.inference.model.posterior import prepare_pass
+from bnn_cli.inference.model.passes import SINGLE_LANES
 from bnn_cli.inference.model.wiring import padded
-from bnn_cli.inference.samplers.chain import Chain, State
+from bnn_cli.inference.samplers.chain import SMALL_SHAPING_SECONDS, Chain, State
 from bnn_cli.specs.draws import Draws
 from bnn_cli.specs.training import ONLINE, Training
 from bnn_kernels.chain_records import FACTOR, POTENTIAL, Descent
+from bnn_kernels.machine.routine import Routine
 from bnn_kernels.machine.struct import aligned_zeros
-from bnn_kernels.records import DOUBLE_LANES, NarrowPass
+from bnn_kernels.records import OneCasePass
 
 DESCENT_MARK = -1.0  # As a draw's step factor, it says that its momenta are the weights' last changes.
 WORST_KEPT, WORST_SURVIVED = 2.0, 1e4  # errors, relative to the start's or that of a network of zeros
-SINGLE_LANES = 2 * DOUBLE_LANES
 POWER_ITERATIONS, SAFE_SHARE = 20, 0.1  # of the largest stable step, since curvature grows with the weights
 
 
@@ -53,8 +53,9 @@ class DescentChain(Chain):
         )
         descent.steps[: dynamics.size] = dynamics.step.clip(max=1e30)
         if descent.is_online:
-            descent.one_case = prepare_pass(NarrowPass(), np.float32, posterior.problem, model.network)
-            descent.one_case.weights, descent.one_case.gradient = model.fast.weights, model.fast.gradient
+            descent.one_case = posterior.narrow_pass(OneCasePass)
+            self.shaping_seconds = SMALL_SHAPING_SECONDS  # With one case, every loop is short.
+        self.routine = Routine("take_pass", descent)
 
         self._sigmas = objective.working_sigmas(start.sigmas)
         self._good = start.weights

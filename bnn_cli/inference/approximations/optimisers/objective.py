@@ -6,7 +6,8 @@ from bnn_cli.errors import UsageError
 from bnn_cli.inference.model.densities import expected_precision
 from bnn_cli.inference.model.posterior import BLOCK_VALUES, Posterior, Problem, refuse_intricate_noise
 from bnn_cli.specs.data import Cases
-from bnn_cli.specs.training import TEST_CASES, Training
+from bnn_cli.specs.training import ONLINE, TEST_CASES, Training
+from bnn_kernels.records import ONE_CASE
 
 LEAST_NOISE = 1e-12  # A network that passes through every case still needs a noise that can be divided by.
 T_SCALE_ROUNDS = 50
@@ -22,7 +23,7 @@ class Objective:
         if training.validation is not None:
             is_test = training.validation == TEST_CASES
             cases, held = (cases, test) if is_test else _split(cases, float(training.validation), seed)
-        self.posterior = Posterior(problem._replace(cases=cases))
+        self.posterior = Posterior(problem._replace(cases=cases), ONE_CASE if training.method.name == ONLINE else None)
         self.validation = None if held is None else Posterior(problem._replace(cases=held).with_targets())
         self.central, noise = self.posterior.central_sigmas(), self.posterior.layout.common_noise
         self.is_real = noise is not None and problem.likelihood.has_plain_noise

@@ -30,6 +30,7 @@ class RestartChain(Chain):
 
     def __init__(self, objective: Objective, training: Training, start: State, is_start_saved: bool, seed: int) -> None:
         super().__init__(objective.posterior, (), seed, 0)
+        self.shaping_seconds = math.inf  # It takes no trajectory.
         self.objective, self.training = objective, training
         self.record.iteration, self.record.statistics[CPU] = start.iteration, start.statistics[CPU]
         self._joint = JointEnergy(objective.posterior) if training.fits_sigmas else None

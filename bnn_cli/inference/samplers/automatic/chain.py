@@ -10,8 +10,9 @@ from bnn_cli.inference.samplers.automatic.collapse import collapse, suits_collap
 from bnn_cli.inference.samplers.automatic.effort import SECONDS_AN_OPERATION, STRETCH_OPERATIONS, gradient_operations
 from bnn_cli.inference.samplers.automatic.start import dispersed_start
 from bnn_cli.inference.samplers.automatic.stretch import stretch
-from bnn_cli.inference.samplers.chain import Chain, State
+from bnn_cli.inference.samplers.chain import SHAPING_SECONDS, Chain, State
 from bnn_kernels.automatic.records import POLYA_GAMMA_WEIGHTS, Automatic
+from bnn_kernels.machine.routine import Routine
 from bnn_kernels.records import NONE
 
 COLLAPSED_SHARE = 0.6  # of the usual count of operations, which takes each entry of the Gram matrix for a weight
@@ -56,9 +57,12 @@ class AutomaticChain(Chain):
         if self.is_collapsed:
             sampler.collapsed = collapse(posterior)
             self.dynamics = sampler.collapsed.dynamics
+            self.routine = Routine("travel_collapsed", sampler.collapsed, self.dynamics)
         elif plain.tether:
             sampler.is_stretched, sampler.stretched = True, stretch(posterior, plain.tether)
             self.dynamics = sampler.stretched.dynamics
+            self.routine = Routine("travel_stretched", sampler.stretched, self.dynamics)
+        self.shaping_seconds = SHAPING_SECONDS  # Much of a sweep lies outside its trajectory.
         self.families = self._find_families()
         sampler.multipliers, sampler.squared_pulls = np.zeros(self.dynamics.size), np.zeros(self.dynamics.size)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bnn_cli.inference.model.posterior import Posterior, prepare_pass
+from bnn_cli.inference.model.passes import new_pass
+from bnn_cli.inference.model.posterior import Posterior
 from bnn_cli.inference.model.strips import no_strips
 from bnn_cli.inference.model.wiring import output_layer, padded, wire
 from bnn_cli.inference.samplers.chain import own_dynamics
@@ -47,7 +48,7 @@ def collapse(posterior: Posterior) -> Collapsed:
     sigma_ratios = aligned_zeros(size, np.float64)
     identity, pivot_rows = (aligned_zeros(layer.units * layer.width, np.float64) for _ in range(2))
     identity[:] = np.eye(layer.units, layer.width).ravel()
-    work = prepare_pass(Pass(), np.float64, problem, network, in_one_block=True)
+    work = new_pass(Pass, network, problem.likelihood, problem.rows(), in_one_block=True)
     return Collapsed(
         model=model,
         dynamics=own_dynamics(np.ones(layer.weights), model.tails[: layer.weights], size),
