@@ -8,6 +8,7 @@ from bnn_kernels.growth.records import AGE, DRIFT, JITTER, LOG_SIZE, MEMORY, SIZ
 from bnn_kernels.growth.series import (
     draw_series,
     draw_weights,
+    noise_growth,
     noise_variance,
     pick,
     true_size,
@@ -154,7 +155,8 @@ def _answer(blocks: Blocks, futures: Futures, block: int, draws: int, sign: floa
             found += row(futures.sizes, node + k) * futures.weights[weights + k]
         if futures.noise_key[question]:
             start_stream(pools.random, futures.keys[block], futures.noise_key[question], draws >> 1)
-            noise = root(noise_variance(blocks, log(_magnitude(terms, found)), noisiness)) * pick(blocks, pools.noise_t)
+            growth = noise_growth(blocks, log(_magnitude(terms, found)))
+            noise = root(noise_variance(blocks, noisiness) * growth) * pick(blocks, pools.noise_t)
             found += sign * (noise + futures.scatter[question] * pick(blocks, pools.normal))
         put(futures.answers, question * futures.rows + draws, found)
 

@@ -87,8 +87,12 @@ class Blocks(Struct):
     gain: Reals
     walk_unit: Reals
 
+    # What few moves change, for each node
+    decay: Reals  # of the drift
+    noise_growth: Reals  # the factor on the noise's variance at this size
+    their_settings: Reals  # for each block: the memory and the noise's power from which those were found
+
     # Left by the filter, for the rows of one block
-    decay: Reals
     kalman: Reals  # four rows a node
     inverse_variance: Reals
     innovation: Reals

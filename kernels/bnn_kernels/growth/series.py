@@ -20,12 +20,13 @@ from bnn_kernels.growth.records import (
     Blocks,
 )
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import put, row, zero_row
+from bnn_kernels.machine.simd import put, row, total, zero_row
 from bnn_kernels.machine.struct import Reals
 from bnn_kernels.variates import below
 
 LONGEST_MOVE = 1.0  # of a tangent's point on the linked scale, over which an exponential changes threefold
 FACTOR_STRIDE = 0.6  # about twice the posterior sd of a log variance
+NODES_A_LOGARITHM = 4  # The product of so few precisions cannot overflow.
 
 
 @inline
@@ -39,9 +40,27 @@ def variance_of(blocks: Blocks, setting: int, factor: Row) -> Row:
 
 
 @inline
-def noise_variance(blocks: Blocks, log_magnitude: Row, noisiness: Row) -> Row:
-    growth = exp(2.0 * row(blocks.settings, NOISE_POWER) * log_magnitude)
-    return (variance_of(blocks, NOISE, noisiness) + blocks.terms.least_noise**2) * growth
+def noise_growth(blocks: Blocks, log_magnitude: Row) -> Row:
+    return exp(2.0 * row(blocks.settings, NOISE_POWER) * log_magnitude)
+
+
+@inline
+def noise_variance(blocks: Blocks, noisiness: Row) -> Row:
+    """At the typical size."""
+    return variance_of(blocks, NOISE, noisiness) + blocks.terms.least_noise**2
+
+
+@kernel
+def _refresh_exponentials(blocks: Blocks, block: int) -> None:
+    """They would take a third of the filter's time."""
+    memory, power = row(blocks.settings, MEMORY), row(blocks.settings, NOISE_POWER)
+    longer, steeper = memory - row(blocks.their_settings, 2 * block), power - row(blocks.their_settings, 2 * block + 1)
+    if total(longer * longer + steeper * steeper):
+        put(blocks.their_settings, 2 * block, memory)
+        put(blocks.their_settings, 2 * block + 1, power)
+        for node in span(blocks.firsts[block], blocks.pasts[block], 1):
+            put(blocks.decay, node, exp(-1.0 / memory * row(blocks.interval, node)))
+            put(blocks.noise_growth, node, noise_growth(blocks, row(blocks.log_end, node)))
 
 
 @kernel
@@ -51,9 +70,12 @@ def run_filter(blocks: Blocks, block: int, sign: float) -> Row:
     With a sign of 1 or -1 every disturbance is also simulated, so that the final state is a draw from its
     posterior, and `smooth` gives a draw of the rest (Durbin and Koopman 2002).
     """
+    _refresh_exponentials(blocks, block)
     first, normal, zero = blocks.firsts[block], blocks.pools.normal, zero_row(blocks.size)
     noisiness, waywardness = exp(row(blocks.noisiness, block)), exp(row(blocks.waywardness, block))
-    drift_variance, forgetting = variance_of(blocks, DRIFT, waywardness), -1.0 / row(blocks.settings, MEMORY)
+    drift_variance, precisions = variance_of(blocks, DRIFT, waywardness), zero + 1.0
+    jitter_variance, walk_variance = variance_of(blocks, JITTER, waywardness), variance_of(blocks, WALK, noisiness)
+    usual_noise = noise_variance(blocks, noisiness)
     # The states' covariance, with s for size, l for level, t for tilt and d for drift.
     ss = sl = st = sd = lt = ld = td = zero
     ll, tt, dd = variance_of(blocks, LEVEL, waywardness), variance_of(blocks, TILT, waywardness), drift_variance
@@ -64,11 +86,11 @@ def run_filter(blocks: Blocks, block: int, sign: float) -> Row:
 
     for node in span(first, blocks.pasts[block], 1):
         at, age, gain = node - first, row(blocks.tilt, node), row(blocks.gain, node)
-        decay = exp(forgetting * row(blocks.interval, node))
+        decay = row(blocks.decay, node)
         fresh = drift_variance * (1.0 - decay * decay)
-        jitter = variance_of(blocks, JITTER, waywardness) * row(blocks.brevity, node)
-        walk = variance_of(blocks, WALK, noisiness) * row(blocks.walk_unit, node) * row(blocks.walk_weight, node)
-        noise = noise_variance(blocks, row(blocks.log_end, node), noisiness) * row(blocks.noise_weight, node)
+        jitter = jitter_variance * row(blocks.brevity, node)
+        walk = walk_variance * row(blocks.walk_unit, node) * row(blocks.walk_weight, node)
+        noise = usual_noise * row(blocks.noise_growth, node) * row(blocks.noise_weight, node)
         error = noise + row(blocks.known_variance, node)
 
         drift, linked, walked, misread = drift * decay, row(blocks.shared, node), zero, zero
@@ -85,7 +107,10 @@ def run_filter(blocks: Blocks, block: int, sign: float) -> Row:
         innovation = row(blocks.size, node) - misread - size
         if at:
             inverse = 1.0 / (ss + error)
-            loss += row(blocks.is_measured, node) * (innovation * innovation * inverse - log(inverse))
+            loss += row(blocks.is_measured, node) * (innovation * innovation * inverse)
+            precisions = precisions * if_positive(row(blocks.is_measured, node), inverse, 1.0)
+            if at % NODES_A_LOGARITHM == 0:
+                loss, precisions = loss - log(precisions), zero + 1.0
             to_s, to_l, to_t, to_d, kept = ss * inverse, sl * inverse, st * inverse, sd * inverse, error * inverse
             ll = ll - to_l * sl
             lt = lt - to_l * st
@@ -103,7 +128,6 @@ def run_filter(blocks: Blocks, block: int, sign: float) -> Row:
         put(blocks.kalman, 4 * at + 1, to_l)
         put(blocks.kalman, 4 * at + 2, to_t)
         put(blocks.kalman, 4 * at + 3, to_d)
-        put(blocks.decay, at, decay)
         put(blocks.inverse_variance, at, inverse)
         put(blocks.innovation, at, innovation)
         put(blocks.noise_variance, at, noise)
@@ -114,7 +138,7 @@ def run_filter(blocks: Blocks, block: int, sign: float) -> Row:
     put(blocks.final, 1, level)
     put(blocks.final, 2, tilt)
     put(blocks.final, 3, drift)
-    return -0.5 * loss
+    return 0.5 * (log(precisions) - loss)
 
 
 @kernel
@@ -135,7 +159,7 @@ def smooth(blocks: Blocks, block: int) -> None:
         put(blocks.walk, at, row(blocks.walk, at) + row(blocks.walk_variance, at) * size)
         pull = row(blocks.gain, node) * size
         level, tilt = level + pull, tilt + pull * row(blocks.tilt, node)
-        drift = (drift + pull) * row(blocks.decay, at)
+        drift = (drift + pull) * row(blocks.decay, node)
 
 
 @inline

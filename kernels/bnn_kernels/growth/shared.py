@@ -24,7 +24,7 @@ def _whiten(sampler: SharedChain, block: int, lane: int, summary: Summary, fille
         put(slopes, k, zero_row(slopes))
     for node in span(first + 1, blocks.pasts[block], 1):
         cell, at = node * DOUBLE_LANES + lane, (node - first) * DOUBLE_LANES + lane
-        gain, age, decay = blocks.gain[cell], blocks.tilt[cell], blocks.decay[at]
+        gain, age, decay = blocks.gain[cell], blocks.tilt[cell], blocks.decay[cell]
         kalman = from_row(blocks.kalman, 4 * (node - first))
         to_size, to_level = kalman[lane], kalman[DOUBLE_LANES + lane]
         to_tilt, to_drift = kalman[2 * DOUBLE_LANES + lane], kalman[3 * DOUBLE_LANES + lane]

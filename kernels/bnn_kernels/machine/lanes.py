@@ -81,8 +81,9 @@ class Lanes:
         builder, bits = self.builder, self._bits()
         fraction = builder.and_(bits, self._integer(2**self._mantissa_bits - 1))
         mantissa = self._from_bits(builder.or_(fraction, self.like(1)._bits()))
-        exponent = builder.sitofp(builder.lshr(bits, self._integer(self._mantissa_bits)), self.value.type)
-        return mantissa, Lanes(builder, exponent) - self._bias
+        # The reverse of `power_of_two`, since AVX2 has no instruction that makes a double of a long.
+        shift, exponent = 2.0**self._mantissa_bits, builder.lshr(bits, self._integer(self._mantissa_bits))
+        return mantissa, self._from_bits(builder.or_(exponent, self.like(shift)._bits())) - (shift + self._bias)
 
     def _integer(self, number: int) -> ir.Constant:
         return self._integers([number] * self._integers.count)

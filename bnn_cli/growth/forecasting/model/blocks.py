@@ -127,14 +127,15 @@ def blocks_of(frame: GrowthFrame, data: Histories, nodes: Nodes, lanes: np.ndarr
         "walk_weight": np.ones(picks.shape),
     }
     longest = int(lengths.max())
-    room = dict.fromkeys(("shared", "linked", "base", "gain", "walk_unit"), len(picks))
+    room = dict.fromkeys(("shared", "linked", "base", "gain", "walk_unit", "decay", "noise_growth"), len(picks))
     room |= dict.fromkeys(
-        ("decay", "inverse_variance", "innovation", "noise_variance", "walk_variance", "noise", "walk"), longest
+        ("inverse_variance", "innovation", "noise_variance", "walk_variance", "noise", "walk"), longest
     )
     room |= {
         "kalman": 4 * longest,
         "final": 4,
         "settings": len(PRIORS),
+        "their_settings": 2 * len(lanes),
         "noisiness": len(lanes),
         "waywardness": len(lanes),
     }
