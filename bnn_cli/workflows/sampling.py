@@ -25,7 +25,7 @@ from bnn_kernels.machine.struct import Narrow
 
 BATCH_SECONDS = 0.4
 BATCH_VALUES = 1_000_000
-LEAST_TIMED_SECONDS = 0.005  # A shorter batch is mostly overhead, and says little of the pace.
+LEAST_TIMED_SECONDS = 0.002  # A shorter batch is mostly overhead, and says little of the pace.
 LOG_LIKELIHOOD = "log_likelihood/targets"
 
 
@@ -74,15 +74,14 @@ class Runner:
         self.editor.header = after_training(self.editor.header, self.training)._replace(sampled=True)
         if self.iteration < last and LOG_LIKELIHOOD in self.editor.log.quantity_names():  # It would lack the new draws.
             self.editor.quantities[LOG_LIKELIHOOD] = None
-        count, unwritten = 1, []
+        count, unwritten, is_timed = 1, [], False
         layout, written_at, remark = self.editor.log.layout, time.monotonic(), ""
         most = save_every * max(1, BATCH_VALUES // (len(self.chains) * (2 * layout.weight_count + layout.sigma_count)))
         with Progress() as progress:
             while self.is_ready and self.iteration < last and (left := deadline - time.monotonic()) > 0:
                 if self._pace:
-                    if count * self._pace > LEAST_TIMED_SECONDS:
-                        for chain in self.chains:
-                            chain.expect(min(left, (last - self.iteration) * self._pace), len(self.chains))
+                    if not is_timed and (is_timed := count * self._pace > LEAST_TIMED_SECONDS):
+                        self._expect(min(left, (last - self.iteration) * self._pace))
                     count = max(1, min(int(min(BATCH_SECONDS, left) / self._pace), 30 * count))
                 count = int(min(count, most, last - self.iteration))
                 try:
@@ -101,6 +100,13 @@ class Runner:
                 progress.show(f"{self.editor.log.path}: iteration {self.iteration:,}{goal}{remark}")
         if unwritten:
             self._append(unwritten)
+
+    def _expect(self, seconds: float) -> None:
+        first, *others = (chain.routine for chain in self.chains)
+        first.expect(seconds / self.chains[0].shaping_seconds)
+        for routine in others:
+            if first.is_shaped and not routine.is_shaped:
+                routine.shape()
 
     def _append(self, parts: Sequence[Draws], still_to_come: float = 0) -> None:
         draws, extras = for_the_log(_joined(parts))

@@ -44,7 +44,8 @@ def automatic(problem, **options):
 def assert_shaping_changes_nothing(new_chain):
     usual, shaped = new_chain(), new_chain()
     start = usual.posterior.state[0]
-    assert shaped.routine.shape()
+    shaped.routine.shape()
+    assert shaped.routine.is_shaped and not usual.routine.is_shaped
     for expected, found in zip(usual.advance(5), shaped.advance(5), strict=True):
         np.testing.assert_array_equal(found, expected)
     assert (usual.posterior.state[0] != start).any()
@@ -106,19 +107,27 @@ def test_networks_of_one_shape_share_their_code_and_no_others_do():
 
 def test_a_constant_in_shaped_code_cannot_be_changed():
     chain = started_chain(wide(3, 4), SAMPLER)
-    chain.routine.shape(may_compile=False)
+    chain.routine.shape()
     chain.record.model.likelihood.power = 0.5
     with pytest.raises(AttributeError, match="constant"):
         chain.record.model.network.depth = 0
 
 
-def test_a_long_run_is_shaped_and_a_short_one_is_not_with_the_same_draws(bnn, monkeypatch):
+def test_short_runs_add_up_to_a_shaped_one(tmp_path, monkeypatch):
+    routines = [started_chain(wide(3, 4), SAMPLER).routine for _ in range(5)]
+    monkeypatch.setenv("BNN_CACHE", str(tmp_path))
+    for each, share in zip(routines, (0.5, 0.4, 0.3, 0.01, 0.1), strict=True):
+        each.expect(share)
+    assert [each.is_shaped for each in routines] == [False, False, True, False, True]
+
+
+def test_a_run_that_is_shaped_on_the_way_has_the_same_draws(bnn, monkeypatch):
     shaped, shape = [], routine.Routine.shape
-    monkeypatch.setattr(routine.Routine, "shape", lambda self, **how: (shaped.append(how), shape(self, **how)))
-    start(bnn, "short", 200)
-    assert {"may_compile": True} not in shaped
-    monkeypatch.setattr(chains, "SMALL_SHAPING_SECONDS", 0)
+    monkeypatch.setattr(routine.Routine, "shape", lambda self: shaped.append(shape(self)))
     monkeypatch.setattr(sampling, "LEAST_TIMED_SECONDS", 0)
-    start(bnn, "long", 200)
-    assert {"may_compile": True} in shaped
-    np.testing.assert_array_equal(draws_in("long"), draws_in("short"))
+    for log, seconds in (("usual", np.inf), ("shaped", 1e-9)):
+        assert not shaped
+        monkeypatch.setattr(chains, "SMALL_SHAPING_SECONDS", seconds)
+        start(bnn, log, 200)
+    assert shaped
+    np.testing.assert_array_equal(draws_in("shaped"), draws_in("usual"))

@@ -17,7 +17,6 @@ from bnn_kernels.records import FEW_CASES
 
 # The shortest runs that repay shaping the inner loop. It saves a quarter on a small network and a little on others.
 SMALL_SHAPING_SECONDS, SHAPING_SECONDS, SMALL_SLOTS = 0.5, 6.0, 400
-LINKING_SHARE = 0.1  # of those seconds, for each chain, if the shape is in the cache
 
 
 class State(NamedTuple):
@@ -135,11 +134,6 @@ class Chain:
         elif not self._has_temperature:
             record.statistics[records.TEMPERATURE], record.statistics[records.LOG_WEIGHT] = -1, 0
         record.model.likelihood.power = record.schedule[index] if self._has_temperature else 1.0
-
-    def expect(self, seconds: float, chains: int) -> None:
-        """Get ready for this much more running, shared among some chains. No draw depends on it."""
-        if seconds > LINKING_SHARE * chains * self.shaping_seconds:
-            self.routine.shape(may_compile=seconds > self.shaping_seconds)
 
     def advance(self, iterations: int, save_every: int = 1) -> Draws:
         """Run some iterations, and return those saved, as one chain's draws."""

@@ -52,8 +52,12 @@ def _read(path: str) -> bytes | None:
     return None
 
 
-def is_cached(name: str) -> bool:
-    return os.path.exists(os.path.join(cache_folder(), name))
+def tally(name: str, marks: int) -> int:
+    """Add some marks to a count that all processes share, and return it. Appending needs no lock."""
+    with suppress(OSError), open(os.path.join(cache_folder(), name), "ab", buffering=0) as file:
+        file.write(b"." * marks)
+        return file.tell()
+    return marks
 
 
 def cached(name: str, make: Callable[[str], bytes], is_current: Callable[[], bool] = lambda: True) -> bytes:
