@@ -97,7 +97,8 @@ def _plain(value: Any) -> Any:
 def _values(column: Any) -> list[Any]:
     if _is_numeric(column) and abs(column).max(initial=0) < math.inf:  # All are finite, so none needs a look.
         return column.tolist()
-    return _plain(column if hasattr(column, "tolist") else list(column))
+    cells = column.tolist() if hasattr(column, "tolist") else list(column)
+    return cells if set(map(type, cells)) <= {str, int, bool, type(None)} else _plain(cells)
 
 
 def _is_numeric(column: Any) -> bool:
@@ -113,8 +114,11 @@ def _write_text(result: Result, file: TextIO) -> None:
     file.writelines(f"{line}\n" for line in lines)
 
 
-def _defused(value: Any) -> Any:
-    return defused(value) if isinstance(value, str) else value
+def _defused(cells: list[Any]) -> Iterable[Any]:
+    """Labels repeat, so each is looked at once."""
+    texts = set(cells) if set(map(type, cells)) == {str} else {cell for cell in cells if isinstance(cell, str)}
+    changes = {text: safe for text in texts if (safe := defused(text)) != text}
+    return (changes.get(cell, cell) if isinstance(cell, str) else cell for cell in cells) if changes else cells
 
 
 def _write_csv(result: Result, file: TextIO, separator: str = ",", has_header: bool = True) -> None:
@@ -122,8 +126,8 @@ def _write_csv(result: Result, file: TextIO, separator: str = ",", has_header: b
 
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     if has_header:
-        writer.writerow(map(_defused, result.columns))
-    columns = (_values(each) if _is_numeric(each) else map(_defused, _values(each)) for each in result.columns.values())
+        writer.writerow(_defused(list(result.columns)))
+    columns = (_values(each) if _is_numeric(each) else _defused(_values(each)) for each in result.columns.values())
     writer.writerows(zip(*columns, strict=True))
 
 

@@ -113,7 +113,9 @@ def _normal_scores(draws: np.ndarray) -> np.ndarray:
 
 
 def _worse_r_hat(halves: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
+    ordered = np.sort(halves.reshape(len(halves), -1))  # np.median would import numpy.ma, a thirtieth of a short run.
+    middle = ordered.shape[1] // 2
+    folded = np.abs(halves - ordered[:, middle - 1 : middle + 1].mean(axis=1)[:, None, None])
     return np.fmax(_scale_reduction(scores), _scale_reduction(_normal_scores(folded)))
 
 
