@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS := leapfrog survival configurations whole_run prediction convergence tabular descent laplace evidence curves curve_coverage forecast forecast_accuracy scale
+BENCHMARKS := leapfrog survival configurations whole_run prediction convergence tabular descent laplace evidence curves curve_coverage forecast forecast_accuracy scale interfaces
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo study test lint docs bench $(BENCHMARKS:%=bench-%)
