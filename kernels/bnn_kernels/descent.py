@@ -4,7 +4,8 @@ from bnn_kernels.chain_records import Batch, Descent
 from bnn_kernels.elementary import cleared
 from bnn_kernels.likelihood import add_block_gradient, add_fast_gradient
 from bnn_kernels.machine.jit import call_at, inline, kernel, span
-from bnn_kernels.machine.simd import TILE, put, put_short, row, short
+from bnn_kernels.machine.simd import put, put_short, row, short
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.prior import penalty_slope, refresh_precisions
 from bnn_kernels.saving import save_draw
 

@@ -11,8 +11,10 @@ from typing import Any
 from bnn_kernels.chain_records import Dynamics
 from bnn_kernels.elementary import cleared
 from bnn_kernels.machine.jit import call_at, inline, kernel, span
-from bnn_kernels.machine.simd import TILE, put, put_short, row, short, total, zero_row
+from bnn_kernels.machine.simd import put, put_short, row, short, zero_row
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import total
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.prior import penalty, penalty_slope
 from bnn_kernels.records import DOUBLE_LANES
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from bnn_kernels.machine.lanes import Lanes
-from bnn_kernels.machine.simd import elementwise
+from bnn_kernels.machine.vectors import elementwise
 
 LOG_2 = math.log(2)
 # A minimax ratio for tanh(x) / x in x², with relative error 1.1e-6 up to the bound, where tanh is 1 - 1.7e-6.

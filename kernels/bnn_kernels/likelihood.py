@@ -20,8 +20,9 @@ from bnn_kernels.likelihood_records import (
     Likelihood,
 )
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import from_row, put, row, total, zero_row
+from bnn_kernels.machine.simd import from_row, put, row, zero_row
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import total
 from bnn_kernels.propagation import backward_hidden, forward_hidden, forward_outputs, output_gradient
 from bnn_kernels.records import ONES, Model, Network, Pass
 

@@ -7,8 +7,9 @@ import numpy as np
 from bnn_kernels.elementary import exp, maximum, minimum, polynomial, root
 from bnn_kernels.machine.jit import inline, span
 from bnn_kernels.machine.lanes import Lanes
-from bnn_kernels.machine.simd import elementwise, put, row, zero_row
+from bnn_kernels.machine.simd import put, row, zero_row
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.vectors import elementwise
 
 FARTHEST = 30.0
 BEND = 4.0

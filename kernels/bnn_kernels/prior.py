@@ -5,7 +5,7 @@ import math
 from bnn_kernels.likelihood import noise_scales_errors
 from bnn_kernels.machine.jit import inline, kernel, span
 from bnn_kernels.machine.lanes import Lanes
-from bnn_kernels.machine.simd import elementwise
+from bnn_kernels.machine.vectors import elementwise
 from bnn_kernels.records import LAPLACE_TAIL, NONE, Model, Random
 from bnn_kernels.variates import gamma, normal, uniform
 

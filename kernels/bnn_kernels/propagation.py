@@ -6,8 +6,6 @@ The lines under IS_CONFIGURED are compiled only into the libraries that configur
 from bnn_kernels.elementary import LOG_2, exp, softplus, tanh
 from bnn_kernels.machine.jit import inline, span
 from bnn_kernels.machine.simd import (
-    add_products,
-    add_units,
     from_row,
     gather,
     is_narrow,
@@ -19,13 +17,12 @@ from bnn_kernels.machine.simd import (
     spread,
     tile,
     tile_units,
-    total,
-    unit_totals,
     zero_row,
     zero_tile,
     zero_totals,
 )
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import add_products, add_units, total, unit_totals
 from bnn_kernels.records import (
     FIRST_INPUT,
     IDENTITY,

@@ -2,8 +2,9 @@
 
 from bnn_kernels.likelihood import add_gradient, block_loss, tempered_loss
 from bnn_kernels.machine.jit import kernel, span
-from bnn_kernels.machine.simd import TILE, put, put_short, row, short
+from bnn_kernels.machine.simd import put, put_short, row, short
 from bnn_kernels.machine.struct import Ints, Reals
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.prior import draw_sigmas, draw_weights, penalty, penalty_slope, refresh_precisions
 from bnn_kernels.records import ONES, Model
 from bnn_kernels.stepsizes import heuristic_steps

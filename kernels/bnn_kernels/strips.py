@@ -1,18 +1,9 @@
 """The sums of the forward and backward pass over sparse and shared connections, for a tile of units from `unit` on."""
 
 from bnn_kernels.machine.jit import inline, span
-from bnn_kernels.machine.simd import (
-    add_at,
-    add_products,
-    from_row,
-    row,
-    spread_at,
-    tile,
-    unit_totals,
-    zero_tile,
-    zero_totals,
-)
+from bnn_kernels.machine.simd import add_at, from_row, row, spread_at, tile, zero_tile, zero_totals
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import add_products, unit_totals
 from bnn_kernels.records import NONE, PADDING, Pass, Strips
 
 

@@ -74,8 +74,8 @@ def test_running_out_of_time_keeps_what_it_has_and_goes_on(bnn):
 
 def test_compiling_does_not_count_against_the_time_limit(bnn, monkeypatch):
     write(age=X, size=Y)
-    clock, load, compiling = time.monotonic, running.load_together, []
-    monkeypatch.setattr(running, "load_together", lambda *entry: compiling.append(1000) or load(*entry))
+    clock, load, compiling = time.monotonic, running.load, []
+    monkeypatch.setattr(running, "load", lambda *entry: compiling.append(1000) or load(*entry))
     monkeypatch.setattr(time, "monotonic", lambda: clock() + sum(compiling))
     bnn("fit data.csv --y size -o log --hidden 0 --max-time 500")
     assert sum(compiling) > 500

@@ -17,7 +17,7 @@ from bnn_kernels.machine.library import call
 from small_logs import BNN, draws_in, start
 
 TINY = """
-from bnn_kernels.machine.simd import TILE
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.machine.struct import Reals
 from bnn_kernels.tiny_scale import SCALE
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 from bnn_cli.specs.network import NetSpec
-from bnn_kernels.machine.library import load_together
+from bnn_kernels.machine.library import load
 from bnn_kernels.records import CONFIGURED
 
 GRACE_SECONDS = 1.5
@@ -49,6 +49,8 @@ def map_interruptibly(
 
 def load_kernels(network: NetSpec | None, *entries: str) -> float:
     """Return the seconds that it took. They may include compiling, which must not count against a time limit."""
-    began = time.monotonic()
-    load_together(("evaluate", *entries), CONFIGURED if network and network.configurations else "")
+    began, variant = time.monotonic(), CONFIGURED if network and network.configurations else ""
+    pool = ThreadPoolExecutor()  # Libraries compile side by side, and Ctrl-C does not wait for them.
+    list(pool.map(lambda entry: load(entry, variant), ("evaluate", *entries)))
+    pool.shutdown()
     return time.monotonic() - began

@@ -5,8 +5,9 @@ from bnn_kernels.elementary import cleared, root
 from bnn_kernels.gibbs import sample_noise
 from bnn_kernels.likelihood import add_block_gradient
 from bnn_kernels.machine.jit import span
-from bnn_kernels.machine.simd import TILE, put_short, short
+from bnn_kernels.machine.simd import put_short, short
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.prior import penalty_slope, refresh_precisions
 from bnn_kernels.variates import below, start_stream
 

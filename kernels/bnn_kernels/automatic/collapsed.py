@@ -13,7 +13,8 @@ from bnn_kernels.dynamics import leapfrog
 from bnn_kernels.elementary import exp
 from bnn_kernels.gibbs import find_errors
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import TILE, from_row, put, put_short, row, short, zero_row
+from bnn_kernels.machine.simd import from_row, put, put_short, row, short, zero_row
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.prior import centre_of, sigma_penalty, sigma_penalty_slope, width_of
 from bnn_kernels.propagation import backward_hidden, forward_hidden, output_gradient
 from bnn_kernels.records import DOUBLE_LANES, NONE

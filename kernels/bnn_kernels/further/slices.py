@@ -7,7 +7,8 @@ from bnn_kernels.dynamics import save_state, take_steps
 from bnn_kernels.further.records import EVALUATIONS, UPDATES, Further
 from bnn_kernels.hybrid import START
 from bnn_kernels.machine.jit import kernel, span
-from bnn_kernels.machine.simd import TILE, put_short, short
+from bnn_kernels.machine.simd import put_short, short
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.operations import coordinate_count, next_slot, potential_energy
 from bnn_kernels.prior import penalty_slope
 from bnn_kernels.variates import below, uniform

@@ -6,18 +6,14 @@ linear beyond. The linked rate is x, shifted and scaled so that the rate and its
 
 from typing import Any
 
-from bnn_kernels.elementary import exp, log
+from bnn_kernels.elementary import exp, log, root
 from bnn_kernels.growth.records import COMPOUNDING, FLOOR, Blocks
 from bnn_kernels.machine.jit import inline, kernel, span
 from bnn_kernels.machine.lanes import Lanes
-from bnn_kernels.machine.simd import elementwise, put, row, zero_row
+from bnn_kernels.machine.simd import put, row, zero_row
+from bnn_kernels.machine.vectors import elementwise
 
 Row = Any
-
-
-@elementwise
-def root(x: Lanes) -> Lanes:
-    return x.sqrt()
 
 
 @elementwise

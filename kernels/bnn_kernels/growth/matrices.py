@@ -4,7 +4,8 @@ import math
 
 from bnn_kernels.growth.records import Matrix
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import TILE, from_row, put, row, spread, tile, zero_row
+from bnn_kernels.machine.simd import from_row, put, row, spread, tile, zero_row
+from bnn_kernels.machine.vectors import TILE
 from bnn_kernels.records import DOUBLE_LANES
 
 LEAST_PIVOT = 1e-13  # of its diagonal entry; anything less is rounding

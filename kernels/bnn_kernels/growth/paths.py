@@ -2,8 +2,8 @@
 
 import math
 
-from bnn_kernels.elementary import exp, log
-from bnn_kernels.growth.link import Row, clipped, if_positive, leverage, linearise, link_of, rate_at, root
+from bnn_kernels.elementary import exp, log, root
+from bnn_kernels.growth.link import Row, clipped, if_positive, leverage, linearise, link_of, rate_at
 from bnn_kernels.growth.records import AGE, DRIFT, JITTER, LOG_SIZE, MEMORY, SIZE, WALK, Blocks, Futures, Terms
 from bnn_kernels.growth.series import (
     draw_series,

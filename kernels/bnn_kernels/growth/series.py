@@ -5,8 +5,8 @@ size        = the last size + base + gain × linked rate + walk
 measurement = size + noise
 """
 
-from bnn_kernels.elementary import exp, log
-from bnn_kernels.growth.link import Row, clipped, if_positive, leverage, linearise, link_of, rate_at, root
+from bnn_kernels.elementary import exp, log, root
+from bnn_kernels.growth.link import Row, clipped, if_positive, leverage, linearise, link_of, rate_at
 from bnn_kernels.growth.records import (
     DRIFT,
     JITTER,
@@ -20,8 +20,9 @@ from bnn_kernels.growth.records import (
     Blocks,
 )
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import put, row, total, zero_row
+from bnn_kernels.machine.simd import put, row, zero_row
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import total
 from bnn_kernels.variates import below
 
 LONGEST_MOVE = 1.0  # of a tangent's point on the linked scale, over which an exponential changes threefold

@@ -11,7 +11,8 @@ from bnn_kernels.growth.matrices import add_product, clear, factorise, place, so
 from bnn_kernels.growth.records import FIRST_WIDTH, SharedChain, Summary
 from bnn_kernels.growth.series import pick, run_filter
 from bnn_kernels.machine.jit import inline, kernel, span
-from bnn_kernels.machine.simd import from_row, put, row, total, zero_row
+from bnn_kernels.machine.simd import from_row, put, row, zero_row
+from bnn_kernels.machine.sums import total
 from bnn_kernels.records import DOUBLE_LANES
 
 

@@ -7,8 +7,9 @@ from bnn_kernels.growth.records import FIRST_WIDTH, FLOOR, MEMORY, SharedChain, 
 from bnn_kernels.growth.series import draw_series, draw_weights, run_filter, update_series
 from bnn_kernels.growth.shared import adopt, draw_shared, evidence, summarise
 from bnn_kernels.machine.jit import kernel, span
-from bnn_kernels.machine.simd import put, row, total, zero_row
+from bnn_kernels.machine.simd import put, row, zero_row
 from bnn_kernels.machine.struct import Reals
+from bnn_kernels.machine.sums import total
 from bnn_kernels.variates import normal, uniform
 
 BEST_ACCEPTANCE = 0.44  # for a random walk in one dimension (Gelman, Roberts and Gilks 1996)

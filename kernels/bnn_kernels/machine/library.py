@@ -6,11 +6,8 @@ Each library is compiled once, for all shapes, and cached as an object file that
 import ctypes
 import functools
 import json
-import os
-import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +16,7 @@ from bnn_kernels.libraries import LIBRARIES
 from bnn_kernels.machine.cache import cache_folder, compiled
 from bnn_kernels.machine.struct import Struct, address_of, variant_of
 
-__all__ = ["cache_folder", "call", "link", "load", "load_together"]
+__all__ = ["cache_folder", "call", "link", "load"]
 
 _SCALARS: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double}
 _loading = {library: threading.Lock() for library in LIBRARIES}
@@ -50,21 +47,9 @@ def call(name: str, *arguments: Struct | np.ndarray | int | float) -> float:
 @functools.cache
 def load(name: str, variant: str = "") -> Entry:
     """An entry point, with its library compiled and linked first if need be."""
-    library = _library_of(name)
+    (library,) = (library for library, names in LIBRARIES.items() if name in names)
     with _loading[library]:
         return _entries(library, variant)[name]
-
-
-def load_together(names: Iterable[str], variant: str = "") -> None:
-    """As `load`, but libraries that need compiling share whatever cores this process may use."""
-    firsts = {_library_of(name): name for name in names}
-    with ThreadPoolExecutor(os.cpu_count() if sys.platform != "linux" else len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(lambda name: load(name, variant), firsts.values()))
-
-
-def _library_of(name: str) -> str:
-    (library,) = (library for library, names in LIBRARIES.items() if name in names)
-    return library
 
 
 @functools.cache

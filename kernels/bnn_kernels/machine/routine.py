@@ -26,7 +26,7 @@ class Routine:
 
     def expect(self, share: float) -> None:
         """A run is under way whose shaping would repay this share of compiling. Earlier runs of the shape count too."""
-        if not self.is_shaped and (marks := int(min(share, 1) * MARKS)):
+        if not self.is_shaped and (marks := int(min(1, share) * MARKS)):
             name = f"{self._shape.name}.runs"
             if tally(name, 0) >= MARKS or tally(name, marks) >= MARKS:
                 self.shape()
