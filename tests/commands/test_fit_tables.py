@@ -9,6 +9,7 @@ from scipy import stats
 
 from bnn_cli.inference.samplers.automatic import effort
 from bnn_cli.log.reader import Log
+from bnn_cli.specs.network_grammar import parse_network
 from tables_to_fit import column, predicted, write
 
 AWKWARD = Path(__file__).parents[1] / "tables" / "awkward"
@@ -150,3 +151,9 @@ def test_a_heap_of_zeros_keeps_the_mean_and_a_floor(bnn, random):
     assert "--spread constant" in bnn("fit data.csv --y y -o log").err
     rows = predicted(bnn, "log --at 0.5")
     assert column(rows, "mean") == pytest.approx(7, rel=0.2) and column(rows, "lower") == 0
+
+
+@pytest.mark.parametrize(("units", "cases", "chains"), [(16, 300, 8), (24, 300, 16), (24, 5000, 8)])
+def test_the_usual_width_gets_more_chains_where_they_are_cheap(units, cases, chains):
+    network = parse_network(f"12 {units} 1 / ih=1 bh=1 ho=1 bo=1".split())
+    assert effort.suited_effort(network, cases).chains == chains
