@@ -10,21 +10,23 @@ import numpy as np
 from harness import FIRST_PHASE, THESIS_PRIORS, geometric_mean, scratch, separately, start, write_cases
 
 SECONDS = 0.7
-SMALL = [(15, 1, 8), (100, 1, 8), (7, 1, 3), (17, 1, 9), (20, 3, 5), (33, 7, 13), (50, 2, 20), (150, 5, 11), (8, 2, 32)]
+SMALL = [(15, 1, 8), (100, 1, 8), (7, 1, 3), (17, 1, 9), (20, 3, 5), (33, 7, 13), (50, 2, 20), (150, 5, 11)]
+FEW_CASES = [(8, 2, 32), (5, 3, 64), (3, 2, 50), (9, 1, 40)]
 
 
 def step_seconds(tool, specs, operations, steps):
-    """A long run less one that only starts up, over its steps."""
+    """A long run less one that only starts up, over its steps. An earlier one pays for shaping the inner loop."""
     start(tool, [*specs, f"mc-spec LOG {operations}"])
     idle, done, count = min(separately(tool, [f"net-mc LOG {last}"]) for last in (2, 3)), 3, 2
     while (seconds := separately(tool, [f"net-mc LOG {done + count}"]) - idle) < SECONDS:
         done, count = done + count, int(count * min(20, 1.3 * SECONDS / max(seconds, 0.02))) + 1
+    seconds = min(seconds, separately(tool, [f"net-mc LOG {done + 2 * count}"]) - idle)
     return seconds / ((count - 1) * steps)
 
 
 def small_networks():
     print("cases  network     fbm ns   bnn ns  ratio   (sample-sigmas heatbath hybrid 1000:10 0.4)")
-    for cases, inputs, units in SMALL:
+    for cases, inputs, units in SMALL + FEW_CASES:
         specs = [f"net-spec LOG {inputs} {units} 1 / {THESIS_PRIORS}", "model-spec LOG real 0.05:0.5"]
         specs += [f"data-spec LOG {write_cases(cases, inputs)[0]} / data .", *FIRST_PHASE]
         fbm, bnn = (
