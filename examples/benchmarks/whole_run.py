@@ -66,7 +66,8 @@ def first_use():
 if __name__ == "__main__":
     with scratch():
         np.savetxt("plot", cct_plots()["2"], fmt="%g")
-        start("bnn", RECIPE)
+        for _ in range(12):  # Enough to have the inner loop shaped.
+            start("bnn", RECIPE)
         whole_runs()
         start_up()
         memory()
