@@ -153,7 +153,7 @@ def test_a_heap_of_zeros_keeps_the_mean_and_a_floor(bnn, random):
     assert column(rows, "mean") == pytest.approx(7, rel=0.2) and column(rows, "lower") == 0
 
 
-@pytest.mark.parametrize(("units", "cases", "chains"), [(16, 300, 8), (24, 300, 16), (24, 5000, 8)])
-def test_the_usual_width_gets_more_chains_where_they_are_cheap(units, cases, chains):
+@pytest.mark.parametrize(("units", "cases", "chains"), [(16, 300, 8), (24, 300, 16), (24, 5000, 16), (24, 100_000, 4)])
+def test_the_usual_width_gets_more_chains_unless_a_gradient_is_costly(units, cases, chains):
     network = parse_network(f"12 {units} 1 / ih=1 bh=1 ho=1 bo=1".split())
     assert effort.suited_effort(network, cases).chains == chains

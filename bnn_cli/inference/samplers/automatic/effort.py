@@ -23,7 +23,7 @@ GRADIENTS_A_CASE = 6000  # A very small table needs fewer.
 LEAST_SECONDS, MOST_SECONDS = 0.2, 6.0
 GRADIENTS_GROWTH, WIDE_TIME = 3, 3  # Past the usual width: a power of it, and a factor on the most seconds.
 FEWEST_CHAINS, USUAL_CHAINS, MOST_CHAINS = 4, 8, 32
-# At the usual width, one chain of eight in a rare mode can move the answer. Where that is cheap, twice as many run.
+# At the usual width, the modes that eight chains happen to find can decide the answer, however long they run.
 MORE_CHAINS_WORK = 1.5
 UNIT_CASES_A_CHAIN, LEAST_GRADIENTS_A_CHAIN = 1250, 20_000
 COSTLY_GRADIENT_SECONDS, COSTLY_WEIGHTS = 4e-4, 50_000  # Past either, every chain's warm-up or memory tells.
@@ -47,7 +47,7 @@ def suited_effort(network: NetSpec, cases: int) -> Effort:
     seconds = min(max(gradients * cost, LEAST_SECONDS), MOST_SECONDS * (WIDE_TIME if widening > 1 else 1))
     if cost > COSTLY_GRADIENT_SECONDS or weights > COSTLY_WEIGHTS:
         return Effort(seconds, FEWEST_CHAINS)
-    if units == USUAL_UNITS and MORE_CHAINS_WORK * seconds <= MOST_SECONDS:
+    if units == USUAL_UNITS:
         return Effort(MORE_CHAINS_WORK * seconds, 2 * USUAL_CHAINS)
     wanted = min(cases * units / UNIT_CASES_A_CHAIN, seconds / cost / LEAST_GRADIENTS_A_CHAIN) if widening > 1 else 0
     return Effort(seconds, min(MOST_CHAINS, USUAL_CHAINS * max(1, round(wanted / USUAL_CHAINS))))
