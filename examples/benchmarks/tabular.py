@@ -112,8 +112,8 @@ def splits(data):
                 ]
                 Path(f"{part}.csv").write_text("\n".join([header, *rows]))
             (seconds, _, summary), found = fresh_fit("train.csv", "y"), scores("test.csv")
-            results.append((found["error"], found["log_likelihood"], seconds, summary["settled"]))
-        form = "{}: RMSE {:.3f}, log likelihood {:.3f}, {:.1f} s, {:.0%} settled (fbm: {} and {})"
+            results.append((found["error"], found["log_likelihood"], found["coverage"], seconds, summary["settled"]))
+        form = "{}: RMSE {:.3f}, log likelihood {:.3f}, {:.0%} covered, {:.1f} s, {:.0%} settled (fbm: {} and {})"
         print(form.format(name, *np.mean(results, axis=0), *theirs), flush=True)
 
 
