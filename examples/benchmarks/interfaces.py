@@ -77,7 +77,8 @@ def write_data(scale, random):
 
 def timed(line, before):
     Path("Makefile").write_text(f"all:\n\t{BNN} {line}\n")
-    for command, stdin in (([BNN, "run", "-"], line), (["make"], None), ([BNN, *shlex.split(line)], None)):
+    ways = [([BNN, "run", "-"], line), (["make"], None), ([BNN, *shlex.split(line)], None)]
+    for command, stdin in (ways[0], *ways):
         for log in re.findall(r"(?:-o|--at 40 --log|filter bnn.log) (\S+\.h5)", line):  # Or it would be resumed.
             Path(log).unlink(missing_ok=True)
         if before:
@@ -96,7 +97,8 @@ if __name__ == "__main__":
             for number, job in enumerate(jobs(scale)):
                 line, before = (job, ()) if isinstance(job, str) else job
                 if not sys.argv[1:] or any(word in line for word in sys.argv[1:]):
-                    results.setdefault(number, [line]).extend(timed(line, before))
+                    _, *figures = timed(line, before)  # The first run may compile.
+                    results.setdefault(number, [line]).extend(figures)
     print(f"Seed {seed}: 100 series, 500 rows or 20,000 draws, and then ten times as many.")
     print("   run   make  shell     MB " * 2)
     for line, *figures in results.values():

@@ -1,6 +1,5 @@
 """Lays cases out for the kernels' forward and backward pass, and chooses its shape."""
 
-# A block of cases is worked through while its values stay in the processor's caches.
 from typing import TypeVar
 
 import numpy as np
